@@ -8,13 +8,15 @@ the model in chunks, and only the keys and values of the next chunk's ancestors 
 
 import inspect
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch import Tensor
 from transformers import DynamicCache
 
+from companion.models._local import llama
 from companion.models._local.tokens import Encoded, Scores, Tokens
 
 # Architectures that the tests show to obey a custom mask and custom positions. Sliding windows,
@@ -89,42 +91,52 @@ def score(model: Any, encoded: Sequence[Encoded], chunk: int | None = None) -> S
     totals = [[0.0] * len(each.labels) for each in encoded]
     head = model.get_output_embeddings()
     rows = max(1, MAX_LOGITS // head.out_features)
-    for start, hidden in _hidden_states(model, tree, chunk):
-        read = [node for node in range(start, start + len(hidden)) if node in readings]
+    for number, (read, hidden) in enumerate(_hidden_states(model, tree, chunk, readings)):
         for first in range(0, len(read), rows):
             some = read[first : first + rows]
-            logprobs = head(hidden[[node - start for node in some]]).float().log_softmax(-1)
+            logprobs = head(hidden[first : first + rows]).float().log_softmax(-1)
             places = [(row, *r) for row, node in enumerate(some) for r in readings[node]]
             values = logprobs[[place[0] for place in places], [place[3] for place in places]]
             for (_, i, j, _), value in zip(places, values.tolist(), strict=True):
                 totals[i][j] += value
-        yield [(i, tuple(totals[i])) for i in finished[start // chunk]]
+        yield [(i, tuple(totals[i])) for i in finished[number]]
 
 
-def _hidden_states(model: Any, tree: Tree, chunk: int) -> Iterator[tuple[int, torch.Tensor]]:
-    """For each chunk, its first node and its final states, of shape (nodes, width)."""
+def _hidden_states(
+    model: Any, tree: Tree, chunk: int, wanted: Container[int]
+) -> Iterator[tuple[list[int], Tensor]]:
+    """For each chunk, its wanted nodes and their final states, of shape (nodes, width)."""
     token, depth, end = (
         torch.tensor(column, device=model.device) for column in (tree.token, tree.depth, tree.end)
     )
     ancestors, cache = token[:0], DynamicCache()
-    renamed = "cache" in inspect.signature(model.base_model.forward).parameters
-    cache_argument = "cache" if renamed else "past_key_values"  # in early transformers 5
+    states = llama.states if llama.supports(model) else _states
     for start in range(0, len(token), chunk):
         stop = min(start + chunk, len(token))
         nodes = torch.arange(start, stop, device=model.device)
         keys = torch.cat([ancestors, nodes])
         visible = (keys <= nodes[:, None]) & (nodes[:, None] < end[keys])  # (nodes, keys)
-        mask = torch.where(visible, 0.0, torch.finfo(model.dtype).min).to(model.dtype)
-        output = model.base_model(
-            input_ids=token[None, start:stop],
-            position_ids=depth[None, start:stop],
-            attention_mask=mask[None, None],
-            use_cache=True,
-            **{cache_argument: cache},
-        )
-        yield start, output.last_hidden_state[0]
+        read = [node for node in range(start, stop) if node in wanted]
+        places = [node - start for node in read]
+        yield read, states(model, cache, token[nodes], depth[nodes], visible, places)
 
         needed = end[keys] > stop
         ancestors = keys[needed]
         for layer in cache.layers:
             layer.keys, layer.values = layer.keys[:, :, needed], layer.values[:, :, needed]
+
+
+def _states(
+    model: Any, cache: Any, tokens: Tensor, positions: Tensor, visible: Tensor, read: list[int]
+) -> Tensor:
+    """The final states of the nodes in `read`, by the model's own forward pass."""
+    renamed = "cache" in inspect.signature(model.base_model.forward).parameters
+    mask = torch.where(visible, 0.0, torch.finfo(model.dtype).min).to(model.dtype)
+    output = model.base_model(
+        input_ids=tokens[None],
+        position_ids=positions[None],
+        attention_mask=mask[None, None],
+        use_cache=True,
+        **{"cache" if renamed else "past_key_values": cache},  # the latter in early transformers 5
+    )
+    return output.last_hidden_state[0, read]
