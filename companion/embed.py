@@ -19,6 +19,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, T
 from companion._arguments import one_of
 from companion._errors import InputError, Unavailable
 from companion._files import cache_dir, write_whole
+from companion._lazy import require_torch
 from companion._progress import progress
 
 __all__ = ["fit_tfidf", "sentence_vectors", "similarity"]
@@ -60,6 +61,7 @@ def fit_tfidf(texts: Iterable[str], *, max_words: int | None = None) -> TfidfVec
 @cache
 def pretrained() -> tuple[Any, Any]:
     """The sentence encoder's tokenizer and network."""
+    require_torch("The sentence encoder")
     from transformers import AutoModel, AutoTokenizer
     from transformers.utils import logging
 
@@ -97,10 +99,11 @@ def encode(texts: list[str], tokenizer: Any, model: Any) -> Any:
 
 
 def _encode(texts: list[str]) -> np.ndarray:
+    tokenizer, model = pretrained()
     import torch
 
     with torch.inference_mode():
-        return encode(texts, *pretrained()).numpy()
+        return encode(texts, tokenizer, model).numpy()
 
 
 def sentence_vectors(texts: Iterable[str]) -> np.ndarray:

@@ -10,6 +10,7 @@ import polars as pl
 
 from companion import stats
 from companion._files import data_path
+from companion._lazy import require_torch
 from companion._progress import progress
 
 __all__ = ["stored", "tune"]
@@ -36,6 +37,7 @@ def tune(
 
     The loss is the labels' cross-entropy plus `pull` times the mean squared distance to the decoy.
     """
+    require_torch("Tuning a soft prompt")
     import torch
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 

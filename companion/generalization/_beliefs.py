@@ -22,6 +22,7 @@ from companion._arguments import check_count, one_of
 from companion._errors import InputError
 from companion._files import data_path
 from companion._html import tables_html
+from companion._lazy import require_torch
 from companion._progress import progress
 from companion.generalization import _reading, errors, fitting
 from companion.generalization._measures import interval_table
@@ -220,6 +221,8 @@ def evaluate_belief_change(
             f"{source.name} has {changed.sum()} beliefs that changed and {(~changed).sum()} that "
             f"did not. {folds} folds need at least {folds} of each."
         )
+    if fine_tune:
+        require_torch("Fine-tuning")
     rng, scores = np.random.default_rng(seed), []
     probability = np.empty((repeats, table.height))
     for repeat in progress(range(repeats), desc="cross-validating"):

@@ -17,6 +17,7 @@ from scipy.optimize import linear_sum_assignment
 
 from companion._errors import InputError, did_you_mean
 from companion._files import PathLike, data_path, existing_file, read_text, write_whole
+from companion._lazy import require_torch
 from companion._versioned import JsonFormat
 from companion.tables import yes_or_no
 from companion.worlds._networks import Network, build
@@ -184,6 +185,7 @@ def save_network(network: Network, path: PathLike, *, half: bool = False) -> Non
 
 def load_network(path: PathLike) -> Network:
     """Read a file that `save_network` wrote."""
+    require_torch("A network")
     import torch
     from safetensors import SafetensorError, safe_open
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from companion._arguments import check_count, one_of
 from companion._errors import InputError
+from companion._lazy import require_torch
 from companion._progress import progress
 from companion.worlds._sequences import BATCH, as_histories
 from companion.worlds._streets import StreetMap
@@ -110,6 +111,7 @@ def build(
         raise InputError("The GRU has one layer. Leave layers out.")
     if architecture == "transformer" and width % 8:
         raise InputError(f"A transformer's width must be a multiple of 8, not {width}.")
+    require_torch("A network")
     import torch
 
     from companion.worlds._layers import GRU, Transformer

@@ -1,5 +1,10 @@
 """Test-time adaptation, and what a poisoned batch does to it (Wu et al. 2023), on small digits."""
 
+from companion._lazy import require_torch
+
+require_torch("The adaptation lab")
+
+# ruff: noqa: E402
 from companion.labs._seeds import over_seeds, side_by_side
 from companion.labs.adaptation import plots, widgets
 from companion.labs.adaptation._checked import (

@@ -1,5 +1,10 @@
 """Recourse that survives retraining: RoCourseNet (Guo et al. 2022) and three baselines."""
 
+from companion._lazy import require_torch
+
+require_torch("The recourse lab")
+
+# ruff: noqa: E402
 from companion.labs._seeds import over_seeds, side_by_side
 from companion.labs.recourse import plots, widgets
 from companion.labs.recourse._experiment import (

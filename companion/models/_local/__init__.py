@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from companion._lazy import require_torch
 from companion.items.replies import has_thoughts
 from companion.models._classifier import classes_in, classify, network_predictor
 from companion.models._local.hub import PINNED, commit_of, fingerprint, folder_of, template_text
@@ -60,6 +61,7 @@ class Local:
 
     def loaded(self) -> Any:
         """The network, downloaded and read if need be."""
+        require_torch(f"Running {self.name} on this computer")
         folder = self._folder()
 
         from companion.models._local import network

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from companion._errors import InputError, Unavailable, did_you_mean
+from companion._lazy import require_torch
 from companion.models._types import digest
 
 
@@ -60,6 +61,7 @@ def folder_of(name: str, revision: str | None) -> Path:
     config = hub.try_to_load_from_cache(name, "config.json", revision=revision)
     if isinstance(config, str) and _is_complete(Path(config).parent):
         return Path(config).parent
+    require_torch(f"Running {name} on this computer")
     try:
         # One request with no retries, so that a machine with no network learns so at once.
         url = hub.hf_hub_url(name, "config.json", revision=revision)
