@@ -4,9 +4,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# On Linux, TORCH_INDEX=https://download.pytorch.org/whl/cpu saves gigabytes of CUDA libraries.
-INDEX := $(if $(TORCH_INDEX),--extra-index-url $(TORCH_INDEX))
-INSTALL := $(BIN)/python -m pip install --quiet -c binder/pins.txt $(INDEX)
+# GPU=1 takes PyTorch with CUDA. TORCH_INDEX=... names another index on which to look for it.
+BOOK := $(VENV)/.book$(if $(GPU),-gpu)
+INSTALL := $(PYTHON) scripts/install.py $(VENV) $(if $(GPU),--gpu) $(if $(TORCH_INDEX),--torch-index $(TORCH_INDEX))
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -ra
 PARALLEL := -n 2 --dist loadscope
 
@@ -17,21 +17,18 @@ endif
 
 .PHONY: lab test test-slow test-all lint bench notebooks site
 
-$(VENV)/.book: pyproject.toml binder/pins.txt
-	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info < (3, 15) else "The pinned packages need Python 3.11 to 3.14. Name one: make PYTHON=python3.13 ...")'
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	@echo "Installing the book's packages. The first time, this takes a few minutes."
-	$(INSTALL) -e '.[api,study,labs,test]'
-	touch $@
+$(BOOK): pyproject.toml binder/pins.txt
+	@$(INSTALL) --extras api,study,labs,test
+	@touch $@
 
-$(VENV)/.dev: $(VENV)/.book
-	$(INSTALL) -e '.[course,dev]'
-	touch $@
+$(VENV)/.dev: $(BOOK)
+	@$(INSTALL) --extras course,dev
+	@touch $@
 
-lab: $(VENV)/.book
+lab: $(BOOK)
 	$(BIN)/companion lab chapters $(LAB_OPTIONS)
 
-test: $(VENV)/.book
+test: $(BOOK)
 	$(PYTEST) $(PARALLEL) -m 'not slow and not benchmark' $(wildcard chapters/0*.ipynb) tests
 
 test-slow: $(VENV)/.dev
@@ -48,7 +45,7 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(PYTEST) -s --timeout 0 -m benchmark tests/benchmarks
 
-notebooks: $(VENV)/.book
+notebooks: $(BOOK)
 	$(BIN)/python scripts/build_notebooks.py
 
 site: $(VENV)/.dev
