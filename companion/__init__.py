@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from companion import _lazy
+from companion import _lazy, _threads
 from companion._chapters import copy_chapters, keep_stills
 from companion._errors import InputError, Unavailable
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["InputError", "Unavailable", "copy_chapters", "keep_stills", "read_table"]
 
+_threads.share_the_processor()
 _part = _lazy.submodules(
     __name__,
     *("audit", "labs", "generalization", "brittleness", "worlds", "hie"),

@@ -38,11 +38,13 @@ if "google.colab" in sys.modules:
 from functools import partial
 
 import polars as pl
-import torch
 
 from companion import datasets, display
 from companion.labs import recourse
 from companion.labs.recourse import over_seeds, plots, side_by_side
+
+# isort: split
+import torch  # after companion, which sets how its threads share the processor
 
 display.setup()
 datasets.require("german_credit", "student", "loan")

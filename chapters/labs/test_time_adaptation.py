@@ -34,11 +34,13 @@ if "google.colab" in sys.modules:
 
 # %%
 import polars as pl
-import torch
 
 from companion import display
 from companion.labs import adaptation
 from companion.labs.adaptation import over_seeds, plots, side_by_side
+
+# isort: split
+import torch  # after companion, which sets how its threads share the processor
 
 display.setup()
 

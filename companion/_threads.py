@@ -1,0 +1,57 @@
+"""Thread pools that share a processor well. `import companion` sets them up.
+
+By default an idle thread of PyTorch or NumPy spins for milliseconds, waiting for work. On a busy
+machine it thereby takes the core from the very thread that it waits for. The libraries read these
+variables once, as they load, and a variable that the user has set is never changed.
+"""
+
+import math
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+# A few microseconds of spinning still bridge the gaps between a small network's steps.
+BRIEF_SPIN = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "500"}
+POOL_SIZES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def share_the_processor() -> None:
+    """Let idle threads sleep, and start no more of them than a container's quota can run."""
+    if not {*BRIEF_SPIN, "KMP_BLOCKTIME"} & os.environ.keys():
+        os.environ.update(BRIEF_SPIN)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # 2 ** 4 cycles, the least
+
+    if sys.platform != "linux" or set(POOL_SIZES) & os.environ.keys():
+        return
+    quota = cpu_quota(Path("/"))
+    if quota is None or (threads := math.ceil(quota)) >= len(os.sched_getaffinity(0)):
+        return
+    os.environ["OMP_NUM_THREADS"] = str(threads)  # OpenBLAS and MKL follow it
+    if "numpy" in sys.modules:  # too late for variables; PyTorch also imports NumPy
+        from threadpoolctl import ThreadpoolController
+
+        for pool in ThreadpoolController().lib_controllers:
+            pool.set_num_threads(min(threads, pool.num_threads))
+
+
+def cpu_quota(root: Path) -> float | None:
+    """How many cores' time this process may use: the least that a control group above it allows."""
+    groups, quotas = {Path(".")}, []
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text(errors="replace").splitlines():
+            _, controllers, name = line.split(":", 2)
+            if not controllers or "cpu" in controllers.split(","):
+                group = Path(name.lstrip("/"))
+                groups |= {group, *group.parents}
+    for group in groups:
+        version_2 = [root / "sys/fs/cgroup" / group / "cpu.max"]
+        version_1 = [
+            root / "sys/fs/cgroup/cpu" / group / f"cpu.cfs_{part}_us"
+            for part in ("quota", "period")
+        ]
+        for files in (version_2, version_1):
+            with suppress(OSError, ValueError):  # no such file, or the quota is "max"
+                quota, period = map(int, " ".join(file.read_text() for file in files).split())
+                quotas += [quota / period] if quota > 0 else []
+    return min(quotas, default=None)
