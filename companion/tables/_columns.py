@@ -5,7 +5,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from string import ascii_lowercase
 
@@ -191,21 +192,29 @@ def _parse(text: pl.Series, decimal: str) -> pl.Series:
     return values.scatter(rows, hundredths.zip_with(rest.str.ends_with("%"), whole))
 
 
+def in_parallel(work: Callable[[int], None], columns: Iterable[int]) -> None:
+    """Work on several columns at once. Of several errors, the leftmost column's is raised."""
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        list(pool.map(work, columns))
+
+
 def find_numbers(columns: list[pl.Series], keep_text: set[str], delimiter: str) -> None:
     """Replace each column that holds only numbers with its numbers. In doubt, it stays text."""
     fits = {}
-    for i, text in enumerate(columns):
-        if text.name in keep_text:
-            continue
+
+    def settle(i: int) -> None:
+        text = columns[i]
         if _all_match(text, _WHOLE):
             values = text.cast(pl.Int64, strict=False)
             # What is too long for an integer is a code rather than a quantity.
-            if _present(text.filter(values.is_null())).is_empty():
+            if values.count() == text.count() or _present(text.filter(values.is_null())).is_empty():
                 columns[i] = values
         elif text.name != "id" and not text.name.endswith("_id"):  # as ids, 1.1 and 1.10 differ
             fits[i] = _marks_that_fit(text)
             if fits[i] == ["."]:
                 columns[i] = _parse(text, ".")
+
+    in_parallel(settle, [i for i, text in enumerate(columns) if text.name not in keep_text])
     certain = {marks[0] for marks in fits.values() if len(marks) == 1}
     for i, marks in fits.items():
         if marks != ["."] and (mark := _choose_mark(columns[i], marks, certain, delimiter)):

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from companion._errors import InputError
-from companion.tables._columns import column_name
+from companion.tables._columns import column_name, in_parallel
 
 Grid = list[tuple[int, list[str]]]  # the rows that are not empty, each with its number in the file
 MAX_CELLS = 80_000_000
@@ -123,6 +123,9 @@ def _tidy(column: pl.Series, name: str, start: int) -> pl.Series:
     longest: Any = column.str.len_bytes().max() or 0
     if longest > MAX_CELL and len(rows := (column.str.len_chars() > MAX_CELL).arg_true()):
         raise too_long(f"{name}, row {start + rows[0]}")
+    parts = (column.head(50), column)  # the top rules out most columns at no cost
+    if all(part.cast(pl.Float64, strict=False).count() == part.count() for part in parts):
+        return column  # a cell that polars takes for a number has no space around it
     column = column.str.strip_chars()
     if longest > 3 and column.str.contains("\r\n", literal=True).any():
         column = column.str.replace_all("\r\n", "\n", literal=True)
@@ -132,11 +135,14 @@ def _tidy(column: pl.Series, name: str, start: int) -> pl.Series:
 def body_rows(cells: Cells) -> tuple[list[pl.Series], Sequence[int]]:
     """The columns without the rows that are not data, and the numbers of the rows that are.
 
-    Columns are replaced one at a time, so that a large table is never in memory twice.
+    Columns are replaced a few at a time, so that a large table is never in memory twice.
     """
     columns, width, start = cells.columns, len(cells.header), cells.header_row + 1
-    for i in range(len(columns)):
+
+    def tidy(i: int) -> None:
         columns[i] = _tidy(columns[i], cells.name, start)
+
+    in_parallel(tidy, range(len(columns)))
     if strays := [each.is_not_null().arg_true()[0] for each in columns[width:] if each.count()]:
         raise cells.too_wide(start + min(strays), (column[min(strays)] for column in columns))
     del columns[width:]
