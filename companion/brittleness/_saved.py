@@ -91,7 +91,14 @@ def _stamp(source: Source, name: str) -> Any:
     """The value that a column holds on every row."""
     if name in ("model", "revision"):
         return source.labels(name).first()
-    return source.numbers(name).cast(pl.Int64).first()
+    return _whole_numbers(source, name).first()
+
+
+def _whole_numbers(source: Source, name: str) -> pl.Series:
+    numbers = source.numbers(name)
+    whole = numbers.cast(pl.Int64, strict=False)
+    source.refuse(name, numbers.ne_missing(whole), '"{}" is no whole number. Save the run again.')
+    return whole
 
 
 def saved_record(run: object) -> dict[str, Any]:
@@ -136,6 +143,8 @@ def _typed(source: Source, schema: dict[str, Any]) -> pl.DataFrame:
             column = pl.repeat(None, source.table.height, eager=True)
         elif dtype == pl.Boolean:
             column = source.flags(name)
+        elif dtype.is_integer():
+            column = _whole_numbers(source, name)
         elif dtype.is_numeric():
             column = source.numbers(name)
         elif dtype.is_nested() and source.table[name].dtype == pl.String:
