@@ -17,7 +17,7 @@ from companion import models
 pytestmark = [pytest.mark.benchmark, pytest.mark.timeout(7200)]
 
 SMOLLM, T5 = "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"
-AT_LEAST = {(SMOLLM, 4): 6, (T5, 4): 3, (SMOLLM, 0): 1, (T5, 0): 1}  # times faster than lm-eval
+AT_LEAST = {(SMOLLM, 4): 7, (T5, 4): 4.5, (SMOLLM, 0): 1, (T5, 0): 1}  # times lm-eval's speed
 BATCH_SIZES = (1, 4, 16)
 
 
