@@ -54,6 +54,7 @@ def for_uv(settings: dict[str, str]) -> tuple[list[str], dict[str, str]]:
     variables = {
         "UV_INDEX_STRATEGY": "unsafe-best-match",  # as pip does: the best version on any index
         "UV_HTTP_TIMEOUT": "180",
+        "UV_PYTHON_DOWNLOADS": "never",
         "SSL_CERT_FILE": settings.get("cert"),
         "ALL_PROXY": settings.get("proxy"),
     }

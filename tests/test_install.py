@@ -11,28 +11,16 @@ from pathlib import Path
 
 import pytest
 from support.browser import free_port, wait_for
+from support.checkouts import ROOT, copy_of_the_tree, run
 
 pytestmark = pytest.mark.slow
-ROOT = Path(__file__).resolve().parents[1]
 SMALL = "google/flan-t5-small"
-
-
-def run(*command, cwd, **variables):
-    done = subprocess.run(
-        command, cwd=cwd, env=os.environ | variables, capture_output=True, encoding="utf-8"
-    )
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
     """A repository of the working tree's files."""
-    folder = tmp_path_factory.mktemp("clone")
-    listed = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT)
-    for name in filter(lambda name: (ROOT / name).is_file(), listed.split("\0")):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, folder / name)
+    folder = copy_of_the_tree(tmp_path_factory.mktemp("clone"))
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.org")
     for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
         run("git", *command, cwd=folder)
