@@ -8,12 +8,16 @@ variables once, as they load, and a variable that the user has set is never chan
 import math
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 # A few microseconds of spinning still bridge the gaps between a small network's steps.
 BRIEF_SPIN = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "500"}
 POOL_SIZES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+SIZED_BY_USER = any(name in os.environ for name in POOL_SIZES)
 
 
 def share_the_processor() -> None:
@@ -22,7 +26,7 @@ def share_the_processor() -> None:
         os.environ.update(BRIEF_SPIN)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # 2 ** 4 cycles, the least
 
-    if sys.platform != "linux" or set(POOL_SIZES) & os.environ.keys():
+    if sys.platform != "linux" or SIZED_BY_USER:
         return
     quota = cpu_quota(Path("/"))
     if quota is None or (threads := math.ceil(quota)) >= len(os.sched_getaffinity(0)):
@@ -33,6 +37,24 @@ def share_the_processor() -> None:
 
         for pool in ThreadpoolController().lib_controllers:
             pool.set_num_threads(min(threads, pool.num_threads))
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For fits made of many small matrix steps, at each of which OpenBLAS waits for every thread.
+
+    On busy cores that wait takes many times as long as the work.
+    """
+    with _blas_pools().limit(limits=None if SIZED_BY_USER else 1):
+        yield
+
+
+@cache
+def _blas_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (SciPy has a pool of its own, beside NumPy's)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def cpu_quota(root: Path) -> float | None:

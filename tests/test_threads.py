@@ -54,6 +54,16 @@ def test_the_users_number_of_threads_outranks_a_quota():
     assert set(after(HALF_A_CORE, SIZES, OMP_NUM_THREADS="2")) == {2}
 
 
+@two_cores
+def test_a_fit_borrows_one_thread_and_gives_the_pool_back():
+    code = f"""import threadpoolctl
+from companion._threads import one_blas_thread
+during = one_blas_thread()(lambda: {SIZES})()"""
+    during, later = after(code, f"[during, {SIZES}]")
+    assert set(during) == {1} and min(later) > 1
+    assert set(after(code, "during", OMP_NUM_THREADS="2")) == {2}
+
+
 @pytest.mark.parametrize(
     "member_of, files, cores",
     [

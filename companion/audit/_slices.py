@@ -15,6 +15,7 @@ from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import normalize
 
 from companion import embed, stats
+from companion._threads import one_blas_thread
 from companion.audit.blind_spots import without_marks
 from companion.audit.weak_spots import ALPHA, corrected_p, errors_at_stake
 from companion.items import Item
@@ -67,6 +68,7 @@ def _terms(text: str) -> list[str]:
     return [word for word in words if word.isalpha()] or [NO_WORDS]
 
 
+@one_blas_thread()
 def _clusters(texts: list[str]) -> tuple[str, ...]:
     """k-means on the texts' words, with the number of clusters that separates them best."""
     counter = TfidfVectorizer(analyzer=_terms, min_df=3, binary=True, max_features=20_000)

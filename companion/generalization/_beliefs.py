@@ -24,6 +24,7 @@ from companion._files import data_path
 from companion._html import tables_html
 from companion._lazy import require_torch
 from companion._progress import progress
+from companion._threads import one_blas_thread
 from companion.generalization import _reading, errors, fitting
 from companion.generalization._measures import interval_table
 from companion.generalization._reading import Table, checked_costs, probabilities, with_outcomes
@@ -115,6 +116,7 @@ def _word_features(pairs: pl.DataFrame, vocabulary: TfidfVectorizer) -> sparse.c
     return sparse.hstack([vocabulary.transform(pairs[side]) for side in ("q1", "q2")], format="csr")
 
 
+@one_blas_thread()
 def _fit(pairs: pl.DataFrame, features: tuple[str, ...]) -> BeliefChangeFunction:
     changed = pairs["belief_change"].to_numpy()
     if changed.all() or not changed.any():

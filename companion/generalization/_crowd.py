@@ -7,6 +7,7 @@ from scipy.special import betaincinv, ndtr
 from companion import embed
 from companion._arguments import check_between, check_count
 from companion._errors import InputError
+from companion._threads import one_blas_thread
 from companion.generalization import _reading, fitting
 from companion.generalization._game import task_accuracies
 from companion.generalization._reading import Table
@@ -15,6 +16,7 @@ MAX_TASKS = 2000
 MAX_NUMBERS = 100_000_000  # in each column of vectors
 
 
+@one_blas_thread()
 def _read_tasks(tasks: Table) -> tuple[pl.Series, np.ndarray, np.ndarray]:
     """Names, accuracies, and short vectors whose dot products are the texts' TF-IDF cosines."""
     source = _reading.read(tasks, ["task_id", "text", "true_accuracy"], text=["task_id", "text"])

@@ -11,6 +11,7 @@ from sklearn.linear_model import BayesianRidge, Ridge
 
 from companion import embed
 from companion._errors import InputError
+from companion._threads import one_blas_thread
 from companion.generalization import _reading, fitting
 
 Column = np.ndarray | pl.Series  # vectors, or text that TF-IDF has yet to learn from
@@ -112,6 +113,7 @@ def _moments(inputs: np.ndarray, target: np.ndarray, rows: np.ndarray) -> np.nda
     return total
 
 
+@one_blas_thread()
 def _solve(moments: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weights, (inputs, penalties), and intercepts."""
     means = moments[0, 1:] / moments[0, 0]
@@ -121,6 +123,7 @@ def _solve(moments: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, np.n
     return weights, means[-1] - means[:-1] @ weights
 
 
+@one_blas_thread()
 def tuned_ridge(
     inputs: np.ndarray, target: np.ndarray, new: np.ndarray, first: np.ndarray, second: np.ndarray
 ) -> np.ndarray:
@@ -156,6 +159,7 @@ def tuned_ridge(
 # Any estimator
 
 
+@one_blas_thread()
 def _wide_bayes(
     inputs: np.ndarray, target: np.ndarray, new: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -167,6 +171,7 @@ def _wide_bayes(
     return mean, np.sqrt(spread**2 + unseen / fitted.lambda_)
 
 
+@one_blas_thread()
 def fit_predict(
     estimator: Any, inputs: np.ndarray, target: np.ndarray, new: np.ndarray, inner: list[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray | float]:

@@ -19,6 +19,7 @@ from scipy.special import stdtr
 from companion._arguments import check_level, not_one_of, one_of
 from companion._errors import InputError
 from companion._files import PathLike
+from companion._threads import one_blas_thread
 from companion.stats import wald_ends
 from companion.tables import Source, column_name, read_source
 
@@ -340,6 +341,7 @@ def _split(labels: np.ndarray, base: object, argument: str) -> tuple[str, list[s
 # From a regression to a table
 
 
+@one_blas_thread()
 def _fit(sample: _Sample, terms: list[np.ndarray], level: float) -> list[dict[str, Any]]:
     """The coefficient of each term, or with no terms the intercept."""
     from statsmodels.regression.linear_model import OLS

@@ -17,6 +17,7 @@ from companion._errors import InputError
 from companion._files import data_path
 from companion._html import tables_html
 from companion._progress import progress
+from companion._threads import one_blas_thread
 from companion._versioned import JsonFormat
 from companion.stats import Interval, mean_interval, paired_interval, rate_interval, t_interval
 from companion.worlds import othello
@@ -41,6 +42,7 @@ def _ends(interval: Interval, name: str, prefix: str = "") -> dict[str, float]:
     return {name: interval.estimate, f"{prefix}low": interval.low, f"{prefix}high": interval.high}
 
 
+@one_blas_thread()
 def _predicted(known: np.ndarray, labels: np.ndarray, asked: np.ndarray, c: float) -> np.ndarray:
     """Logistic regression's labels for `asked`, on features scaled to unit variance."""
     from sklearn.linear_model import LogisticRegression
@@ -202,6 +204,7 @@ class _SquareProbes:
         return (np.tensordot(vectors, self.weights, 1) + self.offsets).argmax(axis=-1)
 
 
+@one_blas_thread()
 def _fit_squares(vectors: np.ndarray, boards: np.ndarray) -> _SquareProbes:
     from sklearn.linear_model import LogisticRegression
 

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from companion._arguments import check_count
 from companion._errors import InputError
 from companion._progress import progress
+from companion._threads import one_blas_thread
 from companion.stats import rate_interval, sweep
 from companion.worlds._automata import minimal
 from companion.worlds._networks import Network, build, fine_tuned_bits
@@ -38,6 +39,7 @@ def _labelled_positions(world: World, sequence: Sequence[str]) -> list[Hashable]
     return states_along(world, sequence)[given(world) + 1 : len(sequence) + (END not in sequence)]
 
 
+@one_blas_thread()
 def whitening(train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The centre and the axes that make features uncorrelated and of unit variance.
 
@@ -48,6 +50,7 @@ def whitening(train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return train.mean(axis=0), (axes[:, kept] / np.sqrt(variances[kept])).astype(np.float32)
 
 
+@one_blas_thread()
 def _hits(features: np.ndarray, labels: np.ndarray, is_test: np.ndarray) -> np.ndarray:
     """For each test position, the share of its labels that logistic regression gets right."""
     from sklearn.linear_model import LogisticRegression
@@ -140,6 +143,7 @@ def _checked_labels(states: ArrayLike, groups: ArrayLike) -> tuple[list, list]:
     return labels
 
 
+@one_blas_thread()
 def cluster_scores(
     points: ArrayLike, states: ArrayLike, *, n_clusters: int | None = None, seed: int = 0
 ) -> ClusterScores:
