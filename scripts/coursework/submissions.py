@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from itertools import islice
 from pathlib import Path
 
 import jupytext
@@ -11,6 +12,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from companion import InputError
 from companion._files import read_text
+from coursework import exports
 
 MAX_BYTES = 50_000_000
 MAX_FILES = 20_000
@@ -23,18 +25,25 @@ def as_text(name: str) -> str:
     return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
 
 
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
+
+
 def find(folder: Path) -> list[tuple[str, Path]]:
     """(student, file) for each notebook. Whoever handed in no notebook is listed all the same."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Unpack the submissions into one.")
+    paths = list(islice(folder.rglob("*"), MAX_FILES + 1))
+    if len(paths) > MAX_FILES:
+        raise InputError(f"{folder} holds over {MAX_FILES:,} files. Is it the right folder?")
+    paths = [path for path in paths if not any(map(is_litter, path.relative_to(folder).parts))]
+    top = exports.top_of(folder, paths)
+    owners = exports.owners([path for path in paths if path.parent == top])
     by_student: dict[str, list[Path]] = {}
-    for count, path in enumerate(folder.rglob("*")):
-        if count == MAX_FILES:
-            raise InputError(f"{folder} holds over {MAX_FILES:,} files. Is it the right folder?")
-        parts = path.relative_to(folder).parts
-        if not any(p.startswith(".") or p in ("__MACOSX", "__pycache__") for p in parts):
-            student = path.stem if len(parts) == 1 and path.is_file() else parts[0]
-            by_student.setdefault(as_text(student), []).append(path)
+    for path in paths:
+        if top in path.parents:
+            for student in owners[top / path.relative_to(top).parts[0]]:
+                by_student.setdefault(as_text(student), []).append(path)
     if not by_student:
         raise InputError(f"{folder} is empty. Put a notebook or a folder in it for each student.")
     found = []

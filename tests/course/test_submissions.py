@@ -36,6 +36,76 @@ def test_every_student_is_found_once(tmp_path):
     ]
 
 
+METADATA = """---
+submission_11:
+  :submitters:
+  - :name: Zoë Lee
+    :sid: 007
+    :email: zoe@example.org
+  :created_at: 2031-02-01 10:00:00.000000000 Z
+  :history:
+  - :submitters:
+    - :name: Zoë Lee
+submission_12:
+  :submitters:
+  - :name: Zoë Lee
+    :sid:
+    :email: lee@example.org
+  - :name: 王伟
+    :sid: '9'
+"""
+DOWNLOADS = {
+    "canvas": {
+        "leezoe_41_900_02_flips.ipynb": ["leezoe (41)"],
+        "leezoe_41_901_plot.png": [],
+        "leezoe_LATE_42_902_02_flips-1.ipynb": ["leezoe (42)"],
+        "de_la_cruzana_43_903_my_2_3_copy.ipynb": ["de_la_cruzana (43)"],
+        "wangwei_44_text.html": ["wangwei (44)"],
+    },
+    "moodle": {
+        "Zoë Lee_41_assignsubmission_file_/02_flips.ipynb": ["Zoë Lee (41)"],
+        "Zoë Lee_41_assignsubmission_onlinetext_/onlinetext.html": [],
+        "Zoë Lee_42_assignsubmission_file/work/02_flips.ipynb": ["Zoë Lee (42)"],
+        "王伟_43_assignsubmission_file_02_flips.ipynb": ["王伟 (43)"],
+    },
+    "gradescope": {
+        "submission_metadata.yml": [],
+        "submission_11/02_flips.ipynb": ["Zoë Lee (007)"],
+        "submission_11/metadata.yml": [],
+        "submission_12/02_flips.ipynb": ["Zoë Lee (lee@example.org)", "王伟 (9)"],
+        "submission_13/02_flips.ipynb": ["submission_13"],
+    },
+}
+
+
+@pytest.mark.parametrize("inside", ["", "assignment_7_export/", "export/assignment_7_export/"])
+@pytest.mark.parametrize("platform", DOWNLOADS)
+def test_a_platforms_download_is_read_as_it_unpacks(platform, inside, tmp_path):
+    for name in DOWNLOADS[platform]:
+        write_whole(tmp_path / inside / name, METADATA)
+    if inside:
+        write_whole(tmp_path / "submissions.zip", "")
+    expected = [
+        (student, tmp_path / inside / name)
+        for name, students in DOWNLOADS[platform].items()
+        for student in students
+    ]
+    assert submissions.find(tmp_path) == sorted(expected)
+
+
+def test_plain_folders_are_not_taken_for_a_download(tmp_path):
+    for name in ["ann/hw_2_1_final.ipynb", "bo/hw_2_1_final.ipynb"]:
+        write_whole(tmp_path / name, "")
+    assert [student for student, _ in submissions.find(tmp_path)] == ["ann", "bo"]
+
+
+@pytest.mark.parametrize("text", ["", "a: [", "submission_1: 3", "- a"])
+def test_damaged_metadata_is_named(text, tmp_path):
+    write_whole(tmp_path / "submission_metadata.yml", text)
+    with pytest.raises(InputError, match="submission_metadata.yml is not"):
+        submissions.find(tmp_path)
+
+
 def test_a_folder_that_cannot_be_right_is_refused(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="is empty"):
         submissions.find(tmp_path)
