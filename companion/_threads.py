@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 # A few microseconds of spinning still bridge the gaps between a small network's steps.
-BRIEF_SPIN = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "500"}
+BRIEF_SPIN = {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "250"}
 POOL_SIZES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 SIZED_BY_USER = any(name in os.environ for name in POOL_SIZES)
 
