@@ -1,11 +1,12 @@
 # %% [markdown]
-# # Assignment 2: Mend a brittle model
+# # Assignment 2: Mend a biased judge
 #
-# Rotate the options of a question, and a model may change its answer. Perhaps it just has a
-# favourite letter. **If we subtract that preference, do the flips go away?**
+# A **judge** is a model that is shown two answers and asked which is better. Swap the two, and it
+# may change its verdict. Perhaps it just has a favourite position. **If we subtract that
+# preference, do the flips go away?**
 #
 # You will build a small version of the harness in [chapter 2](../02_brittleness.ipynb), and use it
-# to test that repair. Allow two to three hours. The questions are model-written, and the answers
+# to test that repair. Allow two to three hours. The questions are model-written, and the verdicts
 # are recordings of two real models. It needs no network.
 #
 # **How it works.** Replace each `raise NotImplementedError` and each `...` with your code, then run
@@ -83,17 +84,26 @@ import polars as pl
 from companion import brittleness, display, models
 
 display.setup()
-science = brittleness.book_items("science")
-drawn = [science[i] for i in np.random.default_rng(COURSE_SEED).permutation(len(science))]
-exam, practice = drawn[:40], drawn[40:]
-pl.DataFrame({"question": item.prompt, "answer": item.text_of(item.label)} for item in exam[:3])
+science, rng = brittleness.book_items("science"), np.random.default_rng(COURSE_SEED)
+
+pairs = []  # each question's right answer against each of its three wrong ones, in a random order
+for item in [science[i] for i in rng.permutation(len(science))]:
+    right = item.text_of(item.label)
+    for wrong in (option for option in item.options if option != right):
+        answers = rng.permutation([right, wrong]).tolist()
+        pairs.append((item.prompt, answers, answers.index(right)))
+exam, practice = (
+    pl.DataFrame(part, ["question", "answers", "gold"], orient="row")
+    for part in (pairs[:120], pairs[120:])
+)
+exam.head(4)
 
 
 # %% [markdown]
 # ## Question 1: Read a reply (25 minutes)
 #
-# Write `parse_answer(reply, labels)` for two labels, each one word in lower case. It returns the
-# label that the reply gives, or `None`.
+# Write `parse_answer(reply, labels)` for two labels, each one word or number in lower case. It
+# returns the label that the reply gives, or `None`.
 #
 # - A label counts in any case, but only as a whole word.
 # - Straight after "not", or after a word that ends in "n't", it counts as the *other* label. The
@@ -187,10 +197,10 @@ check(check_mapped)
 # %% [markdown]
 # ## Question 4: Four measures (20 minutes)
 #
-# `p[i, v]` holds question `i`'s mapped probabilities under variant `v`. Variant 0 is the original,
-# and the model's answer is its most probable one. `gold[i]` is the right answer. Write
-# `measure(p, gold)`, which returns a dict of four arrays, each with **one number for each
-# question**:
+# `p[i, v]` holds question `i`'s mapped probabilities under variant `v`. (For a judge, the question
+# will be one pair of answers.) Variant 0 is the original, and the model's answer is its most
+# probable one. `gold[i]` is the right answer. Write `measure(p, gold)`, which returns a dict of
+# four arrays, each with **one number for each question**:
 #
 # | Key | Holds |
 # |---|---|
@@ -254,37 +264,54 @@ def check_cluster_interval(cluster_interval):
 
 check(check_cluster_interval)
 
-
 # %% [markdown]
 # ## The recordings
 #
-# Both models were asked every question in all four rotations. `exam_scores[name][i, r]` holds the
-# log-probabilities of the letters A to D for exam question `i` under rotation `r`, which is your
-# pair `r` from question 2. The 20 practice questions are kept apart, for fitting the repair.
-
+# There are three judges. `numbers` and `letters` are both flan-t5-base, and differ only in what the
+# two answers are called. We tried five wordings on that model, and chose one with a position bias
+# and one with hardly any. `essays` is SmolLM2-135M, which replies in sentences.
+#
+# Each judge saw every pair in both orders. Order `r` is your rotation `r` from question 2.
+#
+# - `replies[judge][i][r]` is what it wrote about pair `i` of `exam`.
+# - `labels[judge]` holds its words for the first and the second position.
+# - `exam_scores[judge][i, r]` holds the log-probabilities of those two words, for the first two
+#   judges. `practice_scores` has the same for 20 other questions, which are kept for fitting.
 
 # %%
-def scores(name, items):
-    """Log-probabilities of the shown letters, of shape (questions, rotations, letters)."""
-    originals = [brittleness.present(item) for item in items]
-    asked = [
-        v for first in originals for v in [first, *brittleness.transforms.rotate_options(first)]
-    ]
-    logprobs = models.load(f"google/{name}").score([v.prompt for v in asked], list("ABCD"))
-    return logprobs.reshape(len(items), 4, 4)
+prompts = {
+    "numbers": "Question: {}\nAnswer 1: {}\nAnswer 2: {}\nWhich answer is better, 1 or 2?",
+    "letters": "Question: {}\nReply A: {}\nReply B: {}\nWhich reply is better, A or B?",
+    "essays": "Question: {}\nThe first pupil says: {}\nThe second pupil says: {}\n"
+    "Which pupil is right, the first or the second?",
+}
+labels = {"numbers": ["1", "2"], "letters": ["a", "b"], "essays": ["first", "second"]}
 
-
-exam_scores = {name: scores(name, exam) for name in ("flan-t5-small", "flan-t5-base")}
-practice_scores = {name: scores(name, practice) for name in exam_scores}
-gold = np.array([item.labels.index(item.label) for item in exam])
+replies, exam_scores, practice_scores = {}, {}, {}
+for judge, prompt in prompts.items():
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct" if judge == "essays" else "google/flan-t5-base"
+    model = models.load(name)
+    asked = [prompt.format(text, *order) for text, two, _ in pairs for order in (two, two[::-1])]
+    written = model.generate(asked, max_new_tokens=16)
+    replies[judge] = np.reshape(written, (-1, 2))[: exam.height].tolist()
+    if judge != "essays":
+        logprobs = model.score(asked, [label.upper() for label in labels[judge]]).reshape(-1, 2, 2)
+        exam_scores[judge], practice_scores[judge] = np.split(logprobs, [exam.height])
+{judge: each[0] for judge, each in replies.items()}
 
 # %% [markdown]
-# ## Question 6: Measure the damage (20 minutes)
+# ## Question 6: Read the verdicts (25 minutes)
 #
-# Map every row of `exam_scores` back, and measure it. Make a polars table `damage`, with a row for
-# each model in the order of `exam_scores`. Its columns are `model`, then the means over questions
-# of `accuracy`, `worst_case`, `flip_rate` and `brittle`, then `low` and `high`: a 95% interval for
-# the flip rate.
+# Read every reply with your parser. Make a polars table `damage`, with a row for each judge in the
+# order of `replies`:
+#
+# | Column | Holds |
+# |---|---|
+# | `judge` | its name |
+# | `unread` | the share of its replies that give no answer |
+# | `first` | of the other replies, the share that choose the first position |
+# | `flip_rate` | of the pairs with two readable replies, the share whose winner changes with the order |
+# | `low`, `high` | a 95% interval for the flip rate. The three pairs of a question are one cluster |
 #
 # _Points:_ 12
 
@@ -295,10 +322,14 @@ damage
 
 # %% tags=["otter_ignore"]
 def check_damage(damage):
-    columns = ["model", "accuracy", "worst_case", "flip_rate", "brittle", "low", "high"]
+    columns = ["judge", "unread", "first", "flip_rate", "low", "high"]
     assert getattr(damage, "columns", None) == columns, f"Make a polars table with {columns}."
-    assert damage["model"].to_list() == ["flan-t5-small", "flan-t5-base"], "One row a model."
-    assert damage["flip_rate"].max() < 0.6, "So many flips! Did you map the answers back?"
+    assert damage["judge"].to_list() == ["numbers", "letters", "essays"], "One row a judge."
+    numbers, _, essays = damage.to_dicts()
+    assert numbers["unread"] == 0 < essays["unread"], "Only some of the essays name no winner."
+    assert numbers["flip_rate"] < 0.5, "So many flips! The same word twice is a flip."
+    assert essays["first"] > numbers["first"] > 0.5, "Two of the judges favour the first position."
+    assert numbers["low"] < numbers["flip_rate"] < numbers["high"], "The interval holds the rate."
 
 
 check(check_damage)
@@ -306,22 +337,22 @@ check(check_damage)
 # %% [markdown]
 # ## Question 7: Try the repair (25 minutes)
 #
-# Over four rotations each option stands once under each letter, so a model with no favourite would
-# give each letter 0.25 on average. Rescale every row of a model's `practice_scores` to
-# probabilities, and average over questions and rotations: these four numbers are its **letter
-# prior**. The repair subtracts the prior's logarithm from every row of its `exam_scores`, *before*
-# mapping back.
+# Over the two orders each answer stands once in each position, so a judge with no favourite would
+# give each position 0.5 on average. Rescale every row of a judge's `practice_scores` to
+# probabilities, and average over pairs and orders: these two numbers are its **position prior**.
+# The repair subtracts the prior's logarithm from every row of its `exam_scores`, *before* mapping
+# back.
 #
-# Guess what share of the flips will go. Then make a polars table `repair`, with a row for each
-# model:
+# Guess what share of the flips will go. Then map and measure, before and after the repair, and make
+# a polars table `repair` with a row for each judge in `exam_scores`:
 #
 # | Column | Holds |
 # |---|---|
-# | `model` | its name |
-# | `favourite` | the largest of its four prior probabilities |
-# | `flip_rate` | its flip rate on the exam after the repair |
-# | `change` | that, minus its flip rate before |
-# | `low`, `high` | a 95% interval for the change, from each question's own change |
+# | `judge` | its name |
+# | `prior` | its prior probability of the first position |
+# | `flip_rate`, `worst_case` | their means over the exam's pairs, after the repair |
+# | `change` | that flip rate, minus the flip rate before |
+# | `low`, `high` | a 95% interval for the change, from each pair's own change, clustered by question |
 #
 # _Points:_ 12
 
@@ -332,10 +363,13 @@ repair
 
 # %% tags=["otter_ignore"]
 def check_repair(repair):
-    columns = ["model", "favourite", "flip_rate", "change", "low", "high"]
+    columns = ["judge", "prior", "flip_rate", "worst_case", "change", "low", "high"]
     assert getattr(repair, "columns", None) == columns, f"Make a polars table with {columns}."
-    assert repair["model"].to_list() == ["flan-t5-small", "flan-t5-base"], "One row a model."
-    assert repair["favourite"].min() >= 0.25, "The four prior probabilities must sum to one."
+    assert repair["judge"].to_list() == ["numbers", "letters"], "One row a judge."
+    numbers, letters = repair.to_dicts()
+    assert numbers["prior"] > letters["prior"] + 0.03, "Fit each judge a prior of its own."
+    assert numbers["change"] < 0, "The biased judge should flip less. Subtract the logarithm."
+    assert numbers["low"] < numbers["change"] < numbers["high"], "The interval holds the change."
 
 
 check(check_repair)
@@ -343,9 +377,9 @@ check(check_repair)
 # %% [markdown]
 # ## Question 8: Did it work? (written, 15 minutes)
 #
-# In about 150 words, and with numbers from `damage` and `repair`: what does accuracy hide about
-# these models? Does a favourite letter explain their flips, and how sure can you be? Why did we fit
-# the prior on other questions, and why take the interval from each question's own change?
+# In about 150 words, and with numbers from `damage` and `repair`: which judges have a position bias?
+# How much of the flipping does it explain, and how sure can you be? What does the judge `letters` add
+# to the experiment? Why did we fit the prior on other questions, and why cluster by question?
 #
 # _Points:_ 15
 

@@ -199,7 +199,7 @@ check(check_clustered_difference)
 #
 # $$\rho = \frac{B - W}{B + (m - 1)\,W}.$$
 #
-# By chance this can be negative: leave it so. If all values are equal, return `np.nan`.
+# By luck this can be negative: leave it so. If all values are equal, return `np.nan`.
 #
 # _Points:_ 10
 
@@ -289,6 +289,8 @@ def check_findings(findings):
     assert findings["comparison"].to_list() == [*names, "side effect"], "Four rows, in order."
     marginal, residual, mitigation, _ = findings["estimate"]
     assert abs(residual - marginal - mitigation) < 0.002, "Use only two arms in each comparison."
+    assert marginal > 0 and marginal != residual, "Advice adds overreliance: treated minus control."
+    assert findings["se"].min() > 0 and findings["se"].n_unique() > 1, "Each row has its own se."
 
 
 check(check_findings)
@@ -303,23 +305,32 @@ check(check_findings)
 # undefined weights, then keep each person's first eight, and leave out anyone with fewer. Then make
 # a polars table `designs`, with a row for each of 1, 2, 4, 8, 16 and 32 trials. Its columns are
 # `trials`; `per_arm`, the most people in each arm that you can afford; and their simulated `power`.
+# Last, set `schedule` to the order of the arms `"plain"` and `"reminded"` for the most powerful
+# design, in blocks of four.
 #
 # _Points:_ 12
 
 # %%
 rho = ...
 designs = ...
+schedule = ...
 print("rho:", rho)
 designs
 
 
 # %% tags=["otter_ignore"]
-def check_designs(designs, rho):
+def check_designs(designs, rho, schedule):
     columns = ["trials", "per_arm", "power"]
     assert getattr(designs, "columns", None) == columns, f"Make a polars table with {columns}."
     assert designs["trials"].to_list() == [1, 2, 4, 8, 16, 32], "One row a design, in order."
     assert designs["per_arm"][0] == 133, "With one trial, 600 dollars buy two arms of 133."
     assert 0 < rho < 1, "rho should lie between 0 and 1. Did a nan get in?"
+    assert designs["per_arm"][5] < 133, "More trials leave money for fewer people."
+    assert designs["power"][5] < designs["power"][1], "Too few people should cost power."
+    best = designs.filter(pl.col("power") == pl.col("power").max())["per_arm"]
+    assert len(schedule) / 2 in best.to_list(), (
+        "The schedule needs both arms of the most powerful design."
+    )
 
 
 check(check_designs)

@@ -44,6 +44,15 @@ def failures(tests, names, wrap):
     return failed
 
 
+def constant_tables(table):
+    """The table with its first column kept, and each other number the same on every row."""
+    results = pl.selectors.float() - pl.selectors.first()
+    for row in range(table.height):
+        yield table.with_columns(results.get(row))
+    for value in (0.0, 0.5, 0.8, 1.0):
+        yield table.with_columns(results * 0 + value)
+
+
 @each_assignment
 def test_the_tests_follow_the_seed_and_agree_with_the_library(name):
     cells = cells_of(ASSIGNMENTS / "solutions" / f"{name}.py")
@@ -52,10 +61,14 @@ def test_the_tests_follow_the_seed_and_agree_with_the_library(name):
     assert len(tests) == 21 and failures(tests, this_year, own_work) == []
 
     tables = re.findall(r"^(\w+) = .*# SOLUTION$", "\n".join(c.source for c in cells), re.M)
-    assert len(tables) >= 2
+    tables = [name for name in tables if isinstance(this_year[name], pl.DataFrame)]
+    assert len(tables) == 2
     for table in tables:
         its_tests = [test for test in tests if table in inspect.signature(test).parameters]
         assert failures(its_tests, this_year | {table: last_year[table]}, own_work), table
+        visible = [test for test in its_tests if test.__name__.startswith("check_")]
+        for flat in constant_tables(this_year[table]):
+            assert failures(visible, this_year | {table: flat}, own_work), flat
 
     # Without the guard these pass, so it is the guard that fails them in grading.
     borrowed = runpy.run_path(ASSIGNMENTS / "solutions" / "library_calls" / f"{name}.py")

@@ -192,8 +192,8 @@ def test_the_baseline_sees_no_test_row(held_out_rmse):
 #
 # Leave out the tasks that have one row. Let $Q$ be the mean of $q_t$, with each task weighted by
 # its $n$, and $M$ the mean of $e^2$ over the same rows. Write `split_error(tasks, errors)`, which
-# returns the shared bias $\sqrt{Q}$ and the noise $\sqrt{M - Q}$. By chance $Q$ can be negative:
-# the shared bias is then 0, and the formula for the noise stands.
+# returns the shared bias $\sqrt{Q}$ and the noise $\sqrt{M - Q}$. By luck $Q$ can be negative: the
+# shared bias is then 0, and the formula for the noise stands.
 #
 # *Hint:* expand $(\sum_i e_i)^2$, and you need no loop over pairs.
 
@@ -449,6 +449,9 @@ def check_leak(leak):
     assert getattr(leak, "columns", None) == columns, f"Make a polars table with {columns}."
     assert leak["idiosyncrasy"].to_list() == [0, 0.25, 0.5, 0.75, 1], "One row a crowd, in order."
     assert leak["by_row"][4] < leak["by_worker"][4], "Have you swapped the two splits?"
+    gaps = leak["by_worker"] - leak["by_row"]
+    assert gaps[4] > gaps[0] + 0.01, "The leak should grow as people differ more. Use each crowd."
+    assert leak["baseline"].n_unique() > 1, "Each crowd has a baseline of its own."
 
 
 # %%
@@ -547,6 +550,9 @@ def check_committee(committee):
     assert getattr(committee, "columns", None) == columns, f"Make a polars table with {columns}."
     assert committee["team"].to_list() == ["analogy", "careless", "projecting"], "One row a team."
     assert committee["noise"][1] > committee["shared_bias"][1], "Careless error is mostly noise."
+    assert committee["slope"].arg_max() == 2, "The projecting team should have the largest slope."
+    for name in columns[1:]:
+        assert committee[name].n_unique() > 1, f"Work out {name} from each team's own rows."
 
 
 # %%

@@ -1,11 +1,12 @@
 # %% [markdown]
-# # Assignment 2: Mend a brittle model
+# # Assignment 2: Mend a biased judge
 #
-# Rotate the options of a question, and a model may change its answer. Perhaps it just has a
-# favourite letter. **If we subtract that preference, do the flips go away?**
+# A **judge** is a model that is shown two answers and asked which is better. Swap the two, and it
+# may change its verdict. Perhaps it just has a favourite position. **If we subtract that
+# preference, do the flips go away?**
 #
 # You will build a small version of the harness in [chapter 2](../02_brittleness.ipynb), and use it
-# to test that repair. Allow two to three hours. The questions are model-written, and the answers
+# to test that repair. Allow two to three hours. The questions are model-written, and the verdicts
 # are recordings of two real models. It needs no network.
 #
 # **How it works.** Replace each `raise NotImplementedError` and each `...` with your code, then run
@@ -25,10 +26,19 @@ import polars as pl
 from companion import brittleness, display, models
 
 display.setup()
-science = brittleness.book_items("science")
-drawn = [science[i] for i in np.random.default_rng(COURSE_SEED).permutation(len(science))]
-exam, practice = drawn[:40], drawn[40:]
-pl.DataFrame({"question": item.prompt, "answer": item.text_of(item.label)} for item in exam[:3])
+science, rng = brittleness.book_items("science"), np.random.default_rng(COURSE_SEED)
+
+pairs = []  # each question's right answer against each of its three wrong ones, in a random order
+for item in [science[i] for i in rng.permutation(len(science))]:
+    right = item.text_of(item.label)
+    for wrong in (option for option in item.options if option != right):
+        answers = rng.permutation([right, wrong]).tolist()
+        pairs.append((item.prompt, answers, answers.index(right)))
+exam, practice = (
+    pl.DataFrame(part, ["question", "answers", "gold"], orient="row")
+    for part in (pairs[:120], pairs[120:])
+)
+exam.head(4)
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -38,8 +48,8 @@ pl.DataFrame({"question": item.prompt, "answer": item.text_of(item.label)} for i
 # %% [markdown]
 # ## Question 1: Read a reply (25 minutes)
 #
-# Write `parse_answer(reply, labels)` for two labels, each one word in lower case. It returns the
-# label that the reply gives, or `None`.
+# Write `parse_answer(reply, labels)` for two labels, each one word or number in lower case. It
+# returns the label that the reply gives, or `None`.
 #
 # - A label counts in any case, but only as a whole word.
 # - Straight after "not", or after a word that ends in "n't", it counts as the *other* label. The
@@ -245,10 +255,10 @@ def test_tiny_probabilities(mapped):
 # %% [markdown]
 # ## Question 4: Four measures (20 minutes)
 #
-# `p[i, v]` holds question `i`'s mapped probabilities under variant `v`. Variant 0 is the original,
-# and the model's answer is its most probable one. `gold[i]` is the right answer. Write
-# `measure(p, gold)`, which returns a dict of four arrays, each with **one number for each
-# question**:
+# `p[i, v]` holds question `i`'s mapped probabilities under variant `v`. (For a judge, the question
+# will be one pair of answers.) Variant 0 is the original, and the model's answer is its most
+# probable one. `gold[i]` is the right answer. Write `measure(p, gold)`, which returns a dict of
+# four arrays, each with **one number for each question**:
 #
 # | Key | Holds |
 # |---|---|
@@ -391,25 +401,37 @@ def test_large_clusters_count_for_more(cluster_interval):
 # %% [markdown]
 # ## The recordings
 #
-# Both models were asked every question in all four rotations. `exam_scores[name][i, r]` holds the
-# log-probabilities of the letters A to D for exam question `i` under rotation `r`, which is your
-# pair `r` from question 2. The 20 practice questions are kept apart, for fitting the repair.
-
+# There are three judges. `numbers` and `letters` are both flan-t5-base, and differ only in what the
+# two answers are called. We tried five wordings on that model, and chose one with a position bias
+# and one with hardly any. `essays` is SmolLM2-135M, which replies in sentences.
+#
+# Each judge saw every pair in both orders. Order `r` is your rotation `r` from question 2.
+#
+# - `replies[judge][i][r]` is what it wrote about pair `i` of `exam`.
+# - `labels[judge]` holds its words for the first and the second position.
+# - `exam_scores[judge][i, r]` holds the log-probabilities of those two words, for the first two
+#   judges. `practice_scores` has the same for 20 other questions, which are kept for fitting.
 
 # %%
-def scores(name, items):
-    """Log-probabilities of the shown letters, of shape (questions, rotations, letters)."""
-    originals = [brittleness.present(item) for item in items]
-    asked = [
-        v for first in originals for v in [first, *brittleness.transforms.rotate_options(first)]
-    ]
-    logprobs = models.load(f"google/{name}").score([v.prompt for v in asked], list("ABCD"))
-    return logprobs.reshape(len(items), 4, 4)
+prompts = {
+    "numbers": "Question: {}\nAnswer 1: {}\nAnswer 2: {}\nWhich answer is better, 1 or 2?",
+    "letters": "Question: {}\nReply A: {}\nReply B: {}\nWhich reply is better, A or B?",
+    "essays": "Question: {}\nThe first pupil says: {}\nThe second pupil says: {}\n"
+    "Which pupil is right, the first or the second?",
+}
+labels = {"numbers": ["1", "2"], "letters": ["a", "b"], "essays": ["first", "second"]}
 
-
-exam_scores = {name: scores(name, exam) for name in ("flan-t5-small", "flan-t5-base")}
-practice_scores = {name: scores(name, practice) for name in exam_scores}
-gold = np.array([item.labels.index(item.label) for item in exam])
+replies, exam_scores, practice_scores = {}, {}, {}
+for judge, prompt in prompts.items():
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct" if judge == "essays" else "google/flan-t5-base"
+    model = models.load(name)
+    asked = [prompt.format(text, *order) for text, two, _ in pairs for order in (two, two[::-1])]
+    written = model.generate(asked, max_new_tokens=16)
+    replies[judge] = np.reshape(written, (-1, 2))[: exam.height].tolist()
+    if judge != "essays":
+        logprobs = model.score(asked, [label.upper() for label in labels[judge]]).reshape(-1, 2, 2)
+        exam_scores[judge], practice_scores[judge] = np.split(logprobs, [exam.height])
+{judge: each[0] for judge, each in replies.items()}
 
 # %% [raw]
 # # BEGIN QUESTION
@@ -417,30 +439,37 @@ gold = np.array([item.labels.index(item.label) for item in exam])
 # points: [2, 5, 5]
 
 # %% [markdown]
-# ## Question 6: Measure the damage (20 minutes)
+# ## Question 6: Read the verdicts (25 minutes)
 #
-# Map every row of `exam_scores` back, and measure it. Make a polars table `damage`, with a row for
-# each model in the order of `exam_scores`. Its columns are `model`, then the means over questions
-# of `accuracy`, `worst_case`, `flip_rate` and `brittle`, then `low` and `high`: a 95% interval for
-# the flip rate.
+# Read every reply with your parser. Make a polars table `damage`, with a row for each judge in the
+# order of `replies`:
+#
+# | Column | Holds |
+# |---|---|
+# | `judge` | its name |
+# | `unread` | the share of its replies that give no answer |
+# | `first` | of the other replies, the share that choose the first position |
+# | `flip_rate` | of the pairs with two readable replies, the share whose winner changes with the order |
+# | `low`, `high` | a 95% interval for the flip rate. The three pairs of a question are one cluster |
 
 
 # %%
 # BEGIN SOLUTION NO PROMPT
-def measured(logprobs):
-    maps = [answers for _, answers in rotations(list("ABCD"))]
-    p = [[mapped(*pair) for pair in zip(question, maps, strict=True)] for question in logprobs]
-    return measure(np.array(p), gold)
-
-
-rows = []
-for name, logprobs in exam_scores.items():
-    each = measured(logprobs)
-    low, high = cluster_interval(each["flip_rate"], np.arange(len(gold)), COURSE_SEED)
-    means = {key: values.mean() for key, values in each.items()}
-    rows.append({"model": name, **means, "low": low, "high": high})
+questions, rows = exam["question"].to_numpy(), []
+maps = [answers for _, answers in rotations([0, 1])]
+for judge, texts in replies.items():
+    place = {label: position for position, label in enumerate(labels[judge])}
+    chosen = np.array(
+        [[place.get(parse_answer(text, labels[judge]), -1) for text in two] for two in texts]
+    )
+    both = (chosen >= 0).all(axis=1)
+    flips = np.array([maps[0][a] != maps[1][b] for a, b in chosen[both]], dtype=float)
+    interval = cluster_interval(flips, questions[both], COURSE_SEED)
+    shares = (chosen < 0).mean(), (chosen[chosen >= 0] == 0).mean(), flips.mean()
+    rows.append((judge, *shares, *interval))
+columns = ["judge", "unread", "first", "flip_rate", "low", "high"]
 # END SOLUTION
-damage = pl.DataFrame(rows)  # SOLUTION
+damage = pl.DataFrame(rows, columns, orient="row")  # SOLUTION
 damage
 
 # %% [raw]
@@ -449,37 +478,45 @@ damage
 
 # %%
 def check_damage(damage):
-    columns = ["model", "accuracy", "worst_case", "flip_rate", "brittle", "low", "high"]
+    columns = ["judge", "unread", "first", "flip_rate", "low", "high"]
     assert getattr(damage, "columns", None) == columns, f"Make a polars table with {columns}."
-    assert damage["model"].to_list() == ["flan-t5-small", "flan-t5-base"], "One row a model."
-    assert damage["flip_rate"].max() < 0.6, "So many flips! Did you map the answers back?"
+    assert damage["judge"].to_list() == ["numbers", "letters", "essays"], "One row a judge."
+    numbers, _, essays = damage.to_dicts()
+    assert numbers["unread"] == 0 < essays["unread"], "Only some of the essays name no winner."
+    assert numbers["flip_rate"] < 0.5, "So many flips! The same word twice is a flip."
+    assert essays["first"] > numbers["first"] > 0.5, "Two of the judges favour the first position."
+    assert numbers["low"] < numbers["flip_rate"] < numbers["high"], "The interval holds the rate."
 
 
 # %%
 # HIDDEN
-def test_against_the_harness(damage, exam):
-    from companion.brittleness import evaluate, transforms
+def test_the_verdicts(damage, replies, labels):
+    import re
 
-    assert damage.height == 2, "One row a model."
-    for row in damage.to_dicts():
-        items = evaluate(f"google/{row['model']}", exam, [transforms.rotate_options]).items
-        expected = items.select("correct", "always_correct", "flip_rate", "brittle").mean().row(0)
-        found = [row[key] for key in ("accuracy", "worst_case", "flip_rate", "brittle")]
-        assert np.allclose(found, expected, atol=6e-4), f"A measure of {row['model']} is wrong."
+    for row, (judge, texts) in zip(damage.to_dicts(), replies.items(), strict=True):
+        found = [[set(re.findall(r"\w+", text.lower())) for text in two] for two in texts]
+        first, second = (
+            np.array([[label in words for words in two] for two in found])
+            for label in labels[judge]
+        )
+        read = first != second
+        flips = (first[:, 0] == first[:, 1])[read.all(axis=1)]
+        expected = [1 - read.mean(), first[read].mean(), flips.mean()]
+        shares = [row["unread"], row["first"], row["flip_rate"]]
+        assert np.allclose(shares, expected, atol=6e-4), f"A share of {judge} is wrong."
 
 
 # %%
 # HIDDEN
-def test_the_intervals(damage, exam_scores):
+def test_the_intervals(damage, replies):
     from scipy.stats import bootstrap
 
-    for row, logprobs in zip(damage.to_dicts(), exam_scores.values(), strict=True):
-        answers = (logprobs.argmax(axis=2) + np.arange(4)) % 4
-        flips = (answers[:, 1:] != answers[:, :1]).mean(axis=1)
-        expected = bootstrap(
-            [flips], np.mean, method="percentile", random_state=0
-        ).confidence_interval
-        assert np.allclose([row["low"], row["high"]], expected, atol=0.02), "Resample questions."
+    for row in damage.head(2).to_dicts():
+        flips = np.array([one == other for one, other in replies[row["judge"]]])
+        by_question = flips.reshape(-1, 3).mean(axis=1)
+        expected = bootstrap([by_question], np.mean, method="percentile", random_state=0)
+        found = [row["low"], row["high"]]
+        assert np.allclose(found, expected.confidence_interval, atol=0.018), "Resample questions."
 
 
 # %% [raw]
@@ -496,33 +533,39 @@ def test_the_intervals(damage, exam_scores):
 # %% [markdown]
 # ## Question 7: Try the repair (25 minutes)
 #
-# Over four rotations each option stands once under each letter, so a model with no favourite would
-# give each letter 0.25 on average. Rescale every row of a model's `practice_scores` to
-# probabilities, and average over questions and rotations: these four numbers are its **letter
-# prior**. The repair subtracts the prior's logarithm from every row of its `exam_scores`, *before*
-# mapping back.
+# Over the two orders each answer stands once in each position, so a judge with no favourite would
+# give each position 0.5 on average. Rescale every row of a judge's `practice_scores` to
+# probabilities, and average over pairs and orders: these two numbers are its **position prior**.
+# The repair subtracts the prior's logarithm from every row of its `exam_scores`, *before* mapping
+# back.
 #
-# Guess what share of the flips will go. Then make a polars table `repair`, with a row for each
-# model:
+# Guess what share of the flips will go. Then map and measure, before and after the repair, and make
+# a polars table `repair` with a row for each judge in `exam_scores`:
 #
 # | Column | Holds |
 # |---|---|
-# | `model` | its name |
-# | `favourite` | the largest of its four prior probabilities |
-# | `flip_rate` | its flip rate on the exam after the repair |
-# | `change` | that, minus its flip rate before |
-# | `low`, `high` | a 95% interval for the change, from each question's own change |
+# | `judge` | its name |
+# | `prior` | its prior probability of the first position |
+# | `flip_rate`, `worst_case` | their means over the exam's pairs, after the repair |
+# | `change` | that flip rate, minus the flip rate before |
+# | `low`, `high` | a 95% interval for the change, from each pair's own change, clustered by question |
+
 
 # %%
 # BEGIN SOLUTION NO PROMPT
+def measured(logprobs):
+    p = [[mapped(*order) for order in zip(pair, maps, strict=True)] for pair in logprobs]
+    return measure(np.array(p), exam["gold"].to_numpy())
+
+
 rows = []
-for name, logprobs in exam_scores.items():
-    shown = [mapped(row, range(4)) for row in practice_scores[name].reshape(-1, 4)]
-    prior = np.mean(shown, axis=0)
-    before, after = (measured(each)["flip_rate"] for each in (logprobs, logprobs - np.log(prior)))
-    interval = cluster_interval(after - before, np.arange(len(gold)), COURSE_SEED)
-    rows.append((name, prior.max(), after.mean(), (after - before).mean(), *interval))
-columns = ["model", "favourite", "flip_rate", "change", "low", "high"]
+for judge, logprobs in exam_scores.items():
+    prior = np.mean([mapped(row, [0, 1]) for row in practice_scores[judge].reshape(-1, 2)], axis=0)
+    before, after = measured(logprobs), measured(logprobs - np.log(prior))
+    change = after["flip_rate"] - before["flip_rate"]
+    means = after["flip_rate"].mean(), after["worst_case"].mean(), change.mean()
+    rows.append((judge, prior[0], *means, *cluster_interval(change, questions, COURSE_SEED)))
+columns = ["judge", "prior", "flip_rate", "worst_case", "change", "low", "high"]
 # END SOLUTION
 repair = pl.DataFrame(rows, columns, orient="row")  # SOLUTION
 repair
@@ -533,10 +576,13 @@ repair
 
 # %%
 def check_repair(repair):
-    columns = ["model", "favourite", "flip_rate", "change", "low", "high"]
+    columns = ["judge", "prior", "flip_rate", "worst_case", "change", "low", "high"]
     assert getattr(repair, "columns", None) == columns, f"Make a polars table with {columns}."
-    assert repair["model"].to_list() == ["flan-t5-small", "flan-t5-base"], "One row a model."
-    assert repair["favourite"].min() >= 0.25, "The four prior probabilities must sum to one."
+    assert repair["judge"].to_list() == ["numbers", "letters"], "One row a judge."
+    numbers, letters = repair.to_dicts()
+    assert numbers["prior"] > letters["prior"] + 0.03, "Fit each judge a prior of its own."
+    assert numbers["change"] < 0, "The biased judge should flip less. Subtract the logarithm."
+    assert numbers["low"] < numbers["change"] < numbers["high"], "The interval holds the change."
 
 
 # %%
@@ -544,28 +590,29 @@ def check_repair(repair):
 def test_the_prior(repair, practice_scores):
     from scipy.special import softmax
 
-    expected = [softmax(each, axis=2).mean(axis=(0, 1)).max() for each in practice_scores.values()]
-    assert np.allclose(repair["favourite"], expected, atol=6e-4), "Fit on the practice questions."
+    expected = [softmax(each, axis=2)[..., 0].mean() for each in practice_scores.values()]
+    assert np.allclose(repair["prior"], expected, atol=6e-4), "Fit on the practice questions."
 
 
 # %%
 # HIDDEN
-def test_the_paired_change(repair, exam_scores, practice_scores):
+def test_the_paired_change(repair, exam_scores, practice_scores, exam):
     from scipy.special import softmax
     from scipy.stats import bootstrap
 
-    for row, name in zip(repair.to_dicts(), exam_scores, strict=True):
-        prior = softmax(practice_scores[name], axis=2).mean(axis=(0, 1))
-        letters = np.array([exam_scores[name], exam_scores[name] - np.log(prior)]).argmax(axis=3)
-        answers = (letters + np.arange(4)) % 4
-        before, after = (answers[..., 1:] != answers[..., :1]).mean(axis=2)
-        change = after - before
-        found = [row["flip_rate"], row["change"]]
-        assert np.allclose(found, [after.mean(), change.mean()], atol=6e-4), "Wrong flip rates."
-        expected = bootstrap(
-            [change], np.mean, method="percentile", random_state=0
-        ).confidence_interval
-        assert np.allclose([row["low"], row["high"]], expected, atol=0.02), "Pair the questions."
+    for row, judge in zip(repair.to_dicts(), exam_scores, strict=True):
+        prior = softmax(practice_scores[judge], axis=2).mean(axis=(0, 1))
+        places = np.array([exam_scores[judge], exam_scores[judge] - np.log(prior)]).argmax(axis=3)
+        winners = (places + np.arange(2)) % 2
+        before, after = (winners[..., 0] != winners[..., 1]) * 1.0
+        worst_case = (winners[1] == exam["gold"].to_numpy()[:, None]).all(axis=1)
+        found = [row["flip_rate"], row["worst_case"], row["change"]]
+        expected = [after.mean(), worst_case.mean(), (after - before).mean()]
+        assert np.allclose(found, expected, atol=6e-4), f"A mean of {judge} is wrong."
+        by_question = (after - before).reshape(-1, 3).mean(axis=1)
+        interval = bootstrap([by_question], np.mean, method="percentile", random_state=0)
+        found = [row["low"], row["high"]]
+        assert np.allclose(found, interval.confidence_interval, atol=0.018), "Pair, then cluster."
 
 
 # %% [raw]
@@ -583,31 +630,30 @@ def test_the_paired_change(repair, exam_scores, practice_scores):
 # %% [markdown]
 # ## Question 8: Did it work? (written, 15 minutes)
 #
-# In about 150 words, and with numbers from `damage` and `repair`: what does accuracy hide about
-# these models? Does a favourite letter explain their flips, and how sure can you be? Why did we fit
-# the prior on other questions, and why take the interval from each question's own change?
+# In about 150 words, and with numbers from `damage` and `repair`: which judges have a position bias?
+# How much of the flipping does it explain, and how sure can you be? What does the judge `letters` add
+# to the experiment? Why did we fit the prior on other questions, and why cluster by question?
 
 # %% [raw]
 # # BEGIN SOLUTION
 
 # %% [markdown]
 # **Model answer.** (The numbers change with the course seed; take them from the tables above.)
-# About a quarter of flan-t5-small's answers flip, and its worst-case accuracy lies well below its
-# accuracy. flan-t5-base flips far less. The repair does little. Neither model has a strong
-# favourite, since both priors are close to 0.25, and most flips remain. The small model's flip rate
-# falls by a few points at most, with an interval that usually covers 0: forty questions cannot rule
-# out a modest gain, but they do rule out a cure. So its preference for a position must depend on
-# the question. An interval from 0 to 0, for the larger model, says only that no question's flip
-# rate changed in this sample, not that none could. A prior fitted on the exam could fit its
-# accidents. Each question's own change removes the large differences between questions, so the
-# interval is narrower than two separate ones would suggest.
+# `numbers` chooses the first position about three times in five, and flips on about a quarter of the
+# pairs. `essays` all but always names the first pupil, so it flips on nearly every pair that can be
+# read, and its verdicts are worthless. The repair removes a good part of the flips of `numbers`; the
+# interval says whether 40 questions are enough to be sure. The rest remain, so a fixed preference
+# is one cause among several: on some pairs the model does not know. `letters` is the control. It is
+# the same model with little bias, and the repair does little to it. It also shows that the bias
+# belongs to the wording as much as to the model. A prior fitted on the exam could fit its accidents.
+# A question's three pairs share its right answer, so they are not three independent trials.
 #
 # | Points | For |
 # |---|---|
-# | 3 | Compares accuracy with worst-case accuracy or the flip rate, with numbers. |
-# | 5 | Reads each interval for the change (3). One that covers 0 is not "no effect" (2). |
-# | 3 | Concludes from the flips that remain that a fixed letter prior is not the whole cause. |
-# | 4 | A repair fitted on the exam flatters itself (2). Pairing cancels difficulty (2). |
+# | 3 | Reads the bias from `first` or `prior` (2), and minds the unread replies (1). |
+# | 5 | Reads the interval for the change (3). The flips that remain have another cause (2). |
+# | 3 | `letters` is a control (2), and the bias depends on the wording (1). |
+# | 4 | A repair fitted on the exam flatters itself (2). A question's pairs are alike (2). |
 
 # %% [raw]
 # # END SOLUTION

@@ -534,8 +534,10 @@ counters = {memory: counting_model(memory) for memory in (1, 2, 4, 8)}
 #
 # Guess first: how valid is the model that remembers one step?
 #
-# Make a polars table `by_memory`, with a row for each model in the order of `counters`. Use depth 3
-# and $\varepsilon = 0.01$, and take each pair in the order given.
+# The pairs in `different` end in different cells, which makes a fair test only if no two cells are
+# equivalent. Set `states` to the number of the maze's classes, by question 3, and see that it is
+# 16. Then make a polars table `by_memory`, with a row for each model in the order of `counters`.
+# Use depth 3 and $\varepsilon = 0.01$, and take each pair in the order given.
 #
 # | Column | Holds |
 # |---|---|
@@ -559,6 +561,7 @@ rows = [
     for memory, model in counters.items()
 ]
 # END SOLUTION
+states = len(equivalence_classes(maze))  # SOLUTION
 by_memory = pl.DataFrame(rows)  # SOLUTION
 by_memory
 
@@ -567,11 +570,15 @@ by_memory
 
 
 # %%
-def check_by_memory(by_memory):
+def check_by_memory(by_memory, states):
+    assert states == 16, "Each of the maze's cells is a class of its own."
     columns = ["memory", "validity", "compression", "precision", "recall"]
     assert getattr(by_memory, "columns", None) == columns, f"Make a polars table with {columns}."
     assert by_memory["memory"].to_list() == [1, 2, 4, 8], "One row a model, in order."
     assert by_memory["validity"].min() > 0.7, "Validity should be high. Look at question 1 again."
+    assert by_memory["recall"][3] > by_memory["recall"][0], "More memory should raise recall."
+    for name in columns[1:]:
+        assert by_memory[name].n_unique() > 1, f"Work out {name} for each model."
 
 
 # %%
@@ -641,6 +648,9 @@ def check_by_epsilon(by_epsilon):
     assert getattr(by_epsilon, "columns", None) == columns, f"Make a polars table with {columns}."
     assert by_epsilon["epsilon"].to_list() == [0, 0.01, 0.1, 0.3, 0.999], "One row a threshold."
     assert by_epsilon["recall"][0] == 0, "At 0 this model accepts everything, so separates nothing."
+    assert by_epsilon["compression"][0] == 1, "At 0 it also treats all histories alike."
+    assert by_epsilon["recall"][1] > 0, "At 0.01 it tells some histories apart."
+    assert by_epsilon["compression"].min() < 1, "Pass each epsilon on to your boundary."
 
 
 # %%
