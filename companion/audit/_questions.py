@@ -84,7 +84,7 @@ def by_question(
         look_alike=table["question"].gather(twin),
         look_alike_answer=table["answer"].gather(twin),
         similarity=similarity,
-        chance=pl.Series(beliefs.chance(similarity.to_numpy())).fill_nan(None),
+        chance=pl.Series(beliefs.probability(similarity.to_numpy())).fill_nan(None),
     )
     pairs = table.select("chance", "reliability").iter_rows()
     risks = [None if c is None or r is None else risk(c, r) for c, r in pairs]

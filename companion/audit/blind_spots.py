@@ -6,7 +6,7 @@ A person sees the model succeed on one question, and then asks another:
 
     s      how alike the two questions look                          `overlap`
            the success with the highest s                            `look_alike`
-    c      the chance that this success moves the person's belief    `BeliefFunction.chance`
+    c      how likely this success is to move the person's belief    `BeliefFunction.probability`
     r      how often the model is really right on the question       `reliability`
     risk   c (1 - r)                                                 `risk`, `is_blind_spot`
 
@@ -59,9 +59,11 @@ class BeliefFunction:
     pairs: int
     source: str
 
-    def chance(self, similarity: ArrayLike) -> np.ndarray:
-        """c = 1 / (1 + exp(-(a + b s))): the chance that a success this similar moves a belief."""
+    def probability(self, similarity: ArrayLike) -> np.ndarray:
+        """c = 1 / (1 + exp(-(a + b s))): how likely a success this similar is to move a belief."""
         return expit(self.intercept + self.slope * np.asarray(similarity, float))
+
+    chance = probability  # as an audit's column of c is named
 
 
 def reliability(correct: Sequence[bool]) -> float:

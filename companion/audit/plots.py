@@ -47,7 +47,7 @@ def reliability_map(
     )
     fig, ax = figure(
         "Errors that look like successes lie at the lower right",
-        source=f"{audit.model}, {table.height:,} questions; the chance is modelled",
+        source=f"{audit.model}, {table.height:,} questions; the probability is modelled",
         size=size,
     )
     ax.axvspan(100 * audit.min_chance, 102, color=_SPOT, alpha=0.07, linewidth=0)
@@ -66,7 +66,7 @@ def reliability_map(
     ax.set(
         xlim=(0, 102),
         ylim=(-4, 104),
-        xlabel="Chance that seeing the\nnearest success moves a belief (%)",
+        xlabel="Probability that seeing the\nnearest success moves a belief (%)",
         ylabel="Wordings answered right (%)",
     )
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.24), ncols=2, frameon=False)
@@ -84,13 +84,13 @@ def belief_curve(beliefs: BeliefFunction, observed: pl.DataFrame | None = None) 
         size=(7.5, 3.4),
     )
     similarity = np.linspace(0, 1, 101)
-    ax.plot(similarity, 100 * beliefs.chance(similarity), color=_BLUE, label="fitted")
+    ax.plot(similarity, 100 * beliefs.probability(similarity), color=_BLUE, label="fitted")
     if observed is not None:
         moved, low, high = (100 * observed[c].to_numpy() for c in ("moved", "low", "high"))
         ends, label = [moved - low, high - moved], "people, with 95% intervals"
         ax.errorbar(observed["similarity"], moved, ends, fmt="o", color="black", label=label)
     ax.axhline(100 * beliefs.base_rate, color=_GREY, linestyle="--", label="the average pair")
-    ax.set(xlim=(0, 1), ylim=(0, 100), ylabel="Chance that the belief moves (%)")
+    ax.set(xlim=(0, 1), ylim=(0, 100), ylabel="Probability that the belief moves (%)")
     ax.set_xlabel(f"Similarity of the two questions ({beliefs.similarity})")
     ax.legend(loc="upper left", frameon=False)
     return fig

@@ -54,11 +54,11 @@ class _Map(Panel):
         wide = {"layout": {"width": "95%"}}
         self.which = w.Dropdown(options=list(audits), description="Audit", **wide)
         self.chance = w.FloatSlider(
-            value=self.shown.min_chance,
-            max=1,
-            step=0.01,
-            description="High from",
-            readout_format=".0%",
+            value=100 * self.shown.min_chance,  # in percent, so that typing 50 means 50%
+            max=100,
+            step=1,
+            description="High from %",
+            readout_format=".0f",
             continuous_update=False,
             **wide,
         )
@@ -76,7 +76,7 @@ class _Map(Panel):
         self.wiring.on(self._redraw, self.spot)
 
     def _relist(self) -> None:
-        chosen, high = self.audits[self.which.value], self.chance.value
+        chosen, high = self.audits[self.which.value], self.chance.value / 100
         questions = flagged(chosen.questions, high)
         self.shown = dataclasses.replace(chosen, min_chance=high, questions=questions)
         spots = self.shown.blind_spots
@@ -94,7 +94,7 @@ class _Map(Panel):
 
 
 def reliability_map(audits: Audit | Mapping[str, Audit]) -> w.VBox:
-    """Switch between named audits, move the line from which a chance is high, read the pairs."""
+    """Switch between named audits, move the line that marks blind spots, and read the pairs."""
     named = {audits.model: audits} if isinstance(audits, Audit) else audits
     if not (isinstance(named, Mapping) and named):
         raise InputError("Pass a result of audit.evaluate, or a dictionary of them by name.")

@@ -47,3 +47,14 @@ def test_the_chapter_s_map_in_jupyterlab(tmp_path):
             page.keyboard.press("ArrowRight")
         expect(count).not_to_have_text(before)
         assert int(count.inner_text().split()[0]) < int(before.split()[0])
+
+        readout = page.locator(".widget-readout")
+        readout.fill("50")
+        readout.press("Enter")
+        expect(page.locator(".noUi-handle")).to_have_attribute("aria-valuenow", "50.0")
+
+        file = tmp_path / "05_putting_it_together.ipynb"
+        file.unlink()
+        page.evaluate("window.jupyterapp.shell.currentWidget.context.save()")
+        saved = file.read_text(encoding="utf-8")
+        assert "The map of expected against" in saved and "widget-view" not in saved

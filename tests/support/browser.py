@@ -71,6 +71,7 @@ def jupyter_lab(notebook, folder, env=None):
         *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"),
         *(f"--port={port}", f"--IdentityProvider.token={token}", f"--notebook-dir={folder}"),
         "--LabApp.expose_app_in_browser=True",
+        "--ContentsManager.pre_save_hook=companion.keep_stills",
         "--LabApp.news_url=None",
         "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
