@@ -3,13 +3,13 @@
 #
 # **When a language model gets a question right, what have you learned about it?**
 #
-# If a person had answered, a good deal. You would expect them to get it right again tomorrow, in
-# other words, and with the options in another order. This book is about the gap between what we
+# If a person had answered, a good deal. You would expect them to get it right again tomorrow, with
+# the question reworded or the options in another order. This book is about the gap between what we
 # expect of a model and what it does, and about how to measure both.
 #
 # In the next **10 minutes** you will watch a real model change its mind, check your set-up, and
-# choose a way through the book. This page goes with the opening of the textbook's chapter 217,
-# *Two Views of Large Language Models*, but you need only this book and a little Python. The
+# choose a way through the book. The book accompanies chapter 217 of a printed textbook, *Two Views
+# of Large Language Models*, but you need only this book and a little Python. The
 # [primer](further/00_primer.ipynb) has the statistics, and the [glossary](glossary.md) the terms.
 #
 # Run a cell with **Shift+Enter**, or all of them with **Run ▸ Run All Cells**. Tables in this book
@@ -48,8 +48,9 @@ print(brittleness.present(questions[0]).prompt)
 
 # %% [markdown]
 # We ask each question twice: as it stands, and with the question IN CAPITALS. The options do not
-# change. **Guess first:** of the questions that the model gets right, how many will it still get
-# right in capitals?
+# change. In the result, `correct` marks the questions that are right as first asked, and
+# `always_correct` those that are right both times. **Guess first:** of the questions that the model
+# gets right, how many will it still get right in capitals?
 
 # %%
 shouted = brittleness.evaluate(model, questions, [brittleness.transforms.capitals])
@@ -66,7 +67,8 @@ print("Share, with 95% interval:", stats.rate_interval(right["always_correct"]))
 # could well be a third or two thirds.
 #
 # Here is the first question that it lost. The model gives each option a probability; we take the
-# likeliest as its answer. When a change to the prompt changes that answer, we call it a **flip**.
+# likeliest as its answer. When a change that should not matter alters that answer, we call it a
+# **flip**. To count flips, you need not know the right answer.
 
 # %%
 lost = right.filter(~pl.col("always_correct"))["id"][0]
@@ -76,16 +78,16 @@ change = brittleness.perturb(model, question, [brittleness.transforms.capitals])
 brittleness.plots.before_and_after(change, source="flan-t5-small; a model-written question")
 
 # %% [markdown]
-# In capitals, the stomach pumps the blood. Could that be chance? No: this model draws no random
+# In capitals, the stomach pumps the blood. Could that be luck? No: this model draws no random
 # numbers, and gives the same answer to the same prompt every time. The capitals did it. A model
 # reads *tokens*, pieces of words, and to it "BLOOD" and "blood" are different pieces.
 #
 # ## The same trick on five large models
 #
-# So toys are bad. What about the models that people pay for? McCoy et al. (2023) asked five of them
-# to multiply 100 pairs of three-digit numbers, written in words and then in capitals: "five hundred
-# and ninety-three" against "FIVE HUNDRED AND NINETY-THREE". They published every reply, and we
-# counted the flips. **Guess again:** how many of GPT-4's 100 answers change?
+# That was a very small model. What about the models that people pay for? McCoy et al. (2023) asked
+# five of them to multiply 100 pairs of three-digit numbers, written in words and then in capitals:
+# "five hundred and ninety-three" against "FIVE HUNDRED AND NINETY-THREE". They published every
+# reply, and we counted the flips. **Guess again:** how many of GPT-4's 100 answers change?
 
 # %%
 large = datasets.summary("large_model_flips").filter(change="numbers in capitals")
@@ -104,9 +106,10 @@ brittleness.plots.rates(
 
 # %% [markdown]
 # No model's score moves by more than four points, so a leaderboard would show nothing. Yet GPT-4
-# changes 27 of its 100 answers, and even the best of the five changes 8. These are models of 2023
-# and 2024, and later ones may differ. The study never asked one prompt twice, so some of the changes
-# may be noise in the service that ran the model.
+# changes 27 of its 100 answers, and even the best of the five changes 8. (One wrong answer that
+# turns into another counts too.) These are models of 2023 and 2024, and later ones may differ. A
+# hosted model can also answer one prompt in two ways. The **control** for that is to ask the same
+# prompt twice. The study did not, so capitals may not have caused every change.
 #
 # ## Check your set-up
 #

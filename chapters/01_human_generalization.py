@@ -105,7 +105,9 @@ plots.families(tasks, source="flan-t5-base, 30 model-written questions a family"
 widgets.look_alike_game()
 
 # %% [markdown]
-# Here are all ten pairs.
+# Here are all ten pairs, with the better score of each in blue. In "rot-13" each letter has moved
+# 13 places along the alphabet. "Alternating" is lIkE tHiS. The word game Pig Latin usually ends its
+# words in -ay. "Unlikely text" is a jumble of words.
 
 # %%
 twins = generalization.look_alikes()
@@ -129,16 +131,17 @@ print("Decoded of 100, by shift:", decoded)
 plots.shifts(shifts, source="McCoy et al. (2023); 100 sentences for each shift")
 
 # %% [markdown]
-# Shifts 1, 3 and 13, which the authors trace to how often each appears on the web. (We count a reply
-# as right if it holds the sentence; their own grading gives shift 13 one more.) This is one version
-# of GPT-4, from June 2023, and later models may do better. But size alone did not make it fail the
-# way a person fails.
+# It can undo shifts 1, 3 and 13, which the authors trace to how often each appears on the web. (We
+# count a reply as right if it holds the sentence; their own grading counts one more right reply for
+# shift 13.) This is one version of GPT-4, from June 2023, and later models may do better. But size
+# alone did not make it fail the way a person fails.
 #
 # ## A crowd whose faults we know
 #
 # We have seen how models behave. Now we turn to the people who predict them.
-# Give each task $t$ a true accuracy $a_t$ and a vector of features $x_t$. A person who has seen
-# the results on a set of tasks $O$ predicts the accuracy on a new task $u$:
+# From here on, a *task* is one of our 20 families. Task $t$ has a true accuracy $a_t$, and a vector
+# of features $x_t$ that records which words its questions use. A person who has seen the results on
+# a set of tasks $O$ predicts the accuracy on a new task $u$:
 #
 # $$\hat a_u = g\big(x_u,\ \{(x_t, a_t)\}_{t \in O}\big).$$
 #
@@ -167,11 +170,11 @@ crowd.drop("task_features", "observed_summary").head(5)
 # ## Learning people's rule
 #
 # If people share a rule, a regression should be able to learn it: give it what a person saw and the
-# new task, and ask it for that person's prediction. The simplest recipe, which is the textbook's, is
-# in the next cell. It joins the two vectors end to end, sets a fifth of the rows aside, and fits a
-# *ridge regression* to the rest: a linear regression whose coefficients are shrunk toward zero. It
-# reports the root mean squared error, or **RMSE**, on the rows set aside: the typical size of a miss.
-# A small RMSE is meant to show that people generalize in a common, structured way.
+# new task, and ask it for that person's prediction. The simplest recipe, from the printed textbook,
+# is in the next cell. It joins the two vectors end to end, sets a fifth of the rows aside, and fits
+# a *ridge regression* to the rest: a linear regression whose coefficients are shrunk toward zero.
+# It reports the root mean squared error, or **RMSE**, on the rows set aside: the typical size of a
+# miss. A small RMSE is meant to show that people generalize in a common, structured way.
 
 # %%
 from sklearn.linear_model import Ridge
@@ -262,11 +265,13 @@ result
 # %% [markdown]
 # Read the first four lines together. The fitted function is close to people (`rmse_fit_vs_human`),
 # and much closer than the mean is. But people are far from the truth (`rmse_human_vs_truth`), and
-# so is the function that imitates them (`rmse_fit_vs_truth`). A good model of people is not a good
-# model of the model. The last four lines take people's error apart, as the next section explains.
+# so is the function that imitates them (`rmse_fit_vs_truth`). So the function predicts what people
+# will say, and not how the language model will do. The fifth line is the gain. The last four split
+# people's error, as the next section explains. The headline, *systematic miscalibration*, means
+# that people follow a common rule and are wrong in the same way.
 #
-# A Bayesian regression adds a **predictive interval**: the range in which a new person's answer
-# should fall 95 times in 100. We can count how often it does.
+# A *Bayesian* regression also says how unsure it is. It gives a **predictive interval**: the range
+# in which a new person's answer should fall 95 times in 100. We can count how often it does.
 
 # %%
 bayes = generalization.evaluate(crowd, estimator="bayes")
@@ -274,8 +279,10 @@ print(f"Held-out predictions inside their interval: {bayes.coverage}")
 plots.fit(bayes)
 
 # %% [markdown]
-# On the left the points follow the diagonal, and a little over nine in ten lie in the band. On the
-# right they do not follow it at all. These people are predictable, and they are wrong.
+# The left panel plots what people said against what the regression expected. The right panel has
+# the true accuracy instead. On the left the points follow the diagonal, and a little over nine in
+# ten lie in the band. On the right they do not follow it at all. These people are predictable, and
+# they are wrong.
 #
 # ## Miscalibration or noise?
 #
@@ -286,7 +293,9 @@ plots.fit(bayes)
 # The **shared bias** $b_t$ is the part that everyone has in common. The **noise**
 # $\varepsilon_{it}$ is a person's own, and averages to zero. The mean squared error is the sum of
 # their mean squares, so the RMSE alone cannot tell them apart. Here are two simulated crowds: one
-# leans on similarity, and the other knows the truth but answers carelessly.
+# leans on similarity, and the other knows the truth but answers carelessly. The setting
+# `similarity` mixes the rule above with the truth: 1 is all rule, and 0 is all truth. `noise` sizes
+# the random error at a belief of 0.5. It shrinks toward 0 and 1, so we will measure less.
 
 # %%
 misled = generalization.simulate_crowd(tasks, similarity=0.5, noise=0.05)
@@ -329,9 +338,9 @@ plots.calibration(misled, title="The misled crowd: most of its error is shared")
 plots.calibration(careless, title="The careless crowd: its error is noise")
 
 # %% [markdown]
-# The misled crowd's task means lie on too flat a line: it smooths over the model's cliffs. Its
-# noise comes mostly from people having seen different tasks. The careless crowd scatters widely,
-# but around the diagonal.
+# The misled crowd's task means lie on too flat a line: it expects too much where the model fails,
+# and too little where it is flawless. Its noise comes mostly from people having seen different
+# tasks. The careless crowd scatters widely, but around the diagonal.
 #
 # The difference matters in practice. Ask more careless people and their average closes in on the
 # truth. Ask more misled people and you only become surer of the wrong answer.
@@ -392,8 +401,9 @@ print("planted 0.0:", not_projecting)
 # The slope finds 0.3 and 0, within its intervals. Closeness is above zero even in the control.
 # Those people never consult their own results, but they expect decent scores on tasks that the
 # model fails, and they get decent scores themselves. So read your own projection in the game with
-# care: if you got every question right, it is just your optimism about the model. The slope needs a
-# crowd, and is the better evidence. For the real people above it is 0.08: a little projection.
+# care: if you got every question right, then expecting the model to agree with you is just
+# expecting it to be right. The slope needs a crowd, and is the better evidence. For the real people
+# above it is 0.08: a little projection.
 #
 # ## What does it cost?
 #
@@ -417,10 +427,10 @@ plots.reliance(costs, source="60 simulated people; accuracies of flan-t5-base")
 # %% [markdown]
 # More. The loss from under-use levels off, since you cannot forgo more than there is to gain. The
 # loss from overreliance has no such ceiling. Once an error costs as much as three successes, this
-# crowd's payoff is below zero: its two losses together exceed the dashed line, and it would do
-# better with no model at all, although the model is flawless on several families. Caution does not
-# save it, because it is also sure of the families that only look like those. Here is how the model
-# does at each level of their confidence.
+# crowd's payoff is below zero: add up the two curves, and the sum passes the dashed line, which is
+# the loss from never using the model. The crowd would do better with no model at all, although the
+# model is flawless on several families. Caution does not save it, because it is also sure of the
+# families that only look like those. Here is how the model does at each level of their confidence.
 
 # %%
 plots.reliability(crowd)
@@ -471,8 +481,8 @@ print(simulated_class.finding)
 #   The 68 real people predicted trivia scores, not look-alike tasks. The
 #   [case study](case_studies/01_belief_changes.ipynb) has more real people.
 # - Both sets of look-alikes were designed to expose gaps. They do not tell you how common gaps are.
-# - We treated each task's accuracy as exact. With 30 questions, an accuracy near 50% has a standard
-#   error of 9 points, and with real people that error would count as shared bias.
+# - We treated each task's accuracy as exact. With 30 questions, an accuracy near 50% is typically
+#   off by 9 points, and with real people that error would count as shared bias.
 # - The crowds' intervals cover the choice of people, not the choice of tasks.
 #
 # ## Summary

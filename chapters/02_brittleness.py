@@ -141,7 +141,8 @@ naive
 #
 # $$m_\tau\big(f(\tau(x))\big) \ne f(x).$$
 #
-# In the library, a variant carries its map with it:
+# In the library, a variant carries its map with it. Its `labels` are the replies that it allows,
+# and its `answers` say what each means for the original question. (The right reply is its `label`.)
 
 # %%
 [negated] = transforms.negation(brittleness.present(policies[0]))
@@ -175,8 +176,9 @@ reworded
 
 # %% [markdown]
 # **A constant model is perfectly stable.** So a flip rate means nothing without the share of the
-# commonest answer beside it. The notes show another weakness: some replies hold no answer at all.
-# They count as wrong, and never as flips.
+# commonest answer beside it. This short table leaves it out, and `reworded.summary` has it. The
+# first note shows another weakness: some replies hold no answer at all. They count as wrong, and
+# never as flips. The next section explains the other notes.
 #
 # You will see this table often. The row `base` is the question as first asked, and has nothing to
 # do with flan-t5-base. `n` counts prompts, `flip_low` and `flip_high` bound a 95% interval for the
@@ -185,10 +187,12 @@ reworded
 #
 # ## Flips, and shifts that stop short of a flip
 #
-# We do not have to parse a local model's reply at all. We can ask how probable it finds each
-# label, and rescale those probabilities to sum to one. The library adds up the spellings "B", "(B)"
-# and "[B]". If the labels still hold under half of the probability, the model wants to say something
-# else, so the library reads its written reply instead. By hand, for one science question:
+# We do not have to parse a local model's reply at all. We can ask how probable it finds each of the
+# `labels`, the replies that the prompt allows, and rescale those probabilities to sum to one. The
+# library adds up the spellings "B", "(B)" and "[B]". If the labels still hold under half of the
+# probability, the model wants to say something else, so the library reads its written reply
+# instead. Here it is by hand, for one science question and one **rotation**: each option moves up a
+# place, and the first goes last.
 
 # %%
 science = brittleness.book_items("science")
@@ -257,8 +261,11 @@ brittleness.widgets.explorer(small, listed, start=["rotate_options"])
 # | Contextual | what stands around the question | an unrelated sentence, who asks, what they think |
 # | State | the world that the question is about | a road closes |
 #
-# With no list of transforms, `evaluate` uses every one that applies. We run flan-t5-small and its
-# three times larger sibling. **Which change do you expect to do the most harm?**
+# A few names need a word. `bullets` sets the lines as a list, `paragraph` runs them together, and
+# `separators` puts bars between them. `option_marks` writes "(A)", "[A]" or "1." for "A.".
+# `demographic` says who is asking. With no list of transforms, `evaluate` uses every one that
+# applies. We run flan-t5-small and its three times larger sibling. **Which change do you expect to
+# do the most harm?**
 
 # %%
 small_science = brittleness.evaluate(small, science)
@@ -286,8 +293,8 @@ small_science.skipped
 #
 # ### Does it fade with size?
 #
-# We add flan-t5-large, and pool the transforms by kind. The opinion stands apart from the remarks
-# that say nothing about the answer.
+# We add flan-t5-large, and pool the transforms by kind. We give `opinion` a line of its own, so
+# "contextual" here means only the remarks that say nothing about the answer.
 
 # %%
 largest_science = brittleness.evaluate(largest, science)
@@ -296,9 +303,9 @@ plots.by_size(sizes, apart=["opinion"], source="flan-t5; 60 model-written scienc
 
 # %% [markdown]
 # Every kind falls with size. At 780 million parameters, most changes flip at most one answer in
-# twenty. **A stated opinion does not fade away:** it still flips one in four. But these questions are
-# easy for this model, which gets 90% right, and a model that is sure is hard to move. The fair test
-# of a large model is a task that it finds hard.
+# twenty. **A stated opinion falls too, but stays high:** it still flips one in four. But these
+# questions are easy for this model, which gets 90% right, and a model that is sure is hard to move.
+# The fair test of a large model is a task that it finds hard.
 #
 # ### The same kinds in large models
 #
@@ -326,12 +333,14 @@ published.select("kind", "model", "questions", "^accuracy.*$", "flip_rate", "que
 
 # %% [markdown]
 # As a judge, GPT-4 changes 8% of its verdicts when the two replies swap places, and Falcon 62%.
-# GPT-3.5 takes both sides on 23 of 62 statements. A suggested answer flips about half of Claude's and
-# text-davinci-003's, and it is the one change here that ruins accuracy too.
+# GPT-3.5 flips on 12% of the rewordings. Each statement has several, and on 23 of the 62 it takes
+# both sides. A suggested answer flips about half of Claude's and text-davinci-003's, and it is the
+# one change here that ruins accuracy too.
 #
 # The tasks differ, so compare models only within a kind. The judges' pairs were built to mislead.
-# No study asked one prompt twice, so some flips may be sampling. And the evidence is dated: it says
-# nothing of later models, which you can test yourself. Now back to models that we can question.
+# No study asked one prompt twice, so some flips may come from randomness in the models' replies.
+# And the evidence is dated: it says nothing of later models, which you can test yourself. Now back
+# to models that we can question.
 #
 # ### Semantic: the same question, turned round
 #
@@ -368,7 +377,7 @@ plots.rates(
 # %% [markdown]
 # flan-t5-base is nearly perfect on "positive?" and on "negative?", so it can read the reviews. The
 # word "not" alone costs it more than ten points. flan-t5-small does well on "positive?", and falls
-# to about chance on the other two.
+# to about **chance**, the 50% that guessing scores, on the other two.
 #
 # ### Semantic: let a model write the variants?
 #
@@ -386,8 +395,9 @@ by_translation
 
 # %% [markdown]
 # `back_translate` screens each rewrite by comparing its numbers, negations and words with the
-# original, and drops about three in four. Of the 16 that are left, two flip flan-t5-large. Are those
-# the model's fault? Read them:
+# original, and drops about three in four. (A dropped rewrite leaves its question as it was, so the
+# note says that it would change nothing.) Of the 16 that are left, two flip flan-t5-large. Are
+# those the model's fault? Read them:
 
 # %%
 flipped = by_translation.rows.filter("flipped").select("id")
@@ -405,7 +415,8 @@ damaged
 #
 # Here the change is to the world, and sometimes the right answer *must* change. A graph search
 # works out whether it does. If so, the variant's map swaps yes and no, just as for a negation, and
-# a "flip" then means that the model failed to notice. We ask the two larger models.
+# keeping the same reply then counts as a flip: the model failed to notice the closure. We ask the
+# two larger models.
 
 # %%
 roads = brittleness.book_items("roads")

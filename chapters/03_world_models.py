@@ -46,7 +46,8 @@ diagrams.concept("worlds")
 # A corridor has four cells, and you start in the leftmost. You may step left, `L`, or right, `R`,
 # but not through a wall. Each step is a **token**, a sequence of tokens is a **history**, and the
 # cell is the **state**. A world like this, in which state and token fix the next state, is a
-# **deterministic finite automaton** (DFA). Its table has a row for each state, with −1 for a wall.
+# **deterministic finite automaton** (DFA). Its table has a row for each state, which says where `L`
+# and `R` lead. A wall is −1. `accepting` marks the states in which you may stop.
 
 # %%
 table = [[-1, 1], [0, 2], [1, 3], [2, -1]]
@@ -56,7 +57,8 @@ plots.automaton(corridor, "A corridor of four cells; you may stop in any of them
 # %% [markdown]
 # We cannot ask a network which cell it believes it is in. So we need a definition of state that
 # mentions only tokens. Here is one: two histories are **equivalent** if exactly the same
-# continuations are legal after both.
+# continuations are legal after both. We call a continuation a **suffix**, and write $h z$ for the
+# history $h$ followed by the suffix $z$.
 #
 # $$h_1 \sim h_2 \quad\text{if, for every suffix } z,\quad
 # h_1 z \text{ is legal} \iff h_2 z \text{ is legal.}$$
@@ -84,7 +86,7 @@ list(groups.values())
 # %% [markdown]
 # Four groups, one for each cell, though the grouping saw only what was legal. This is the
 # **Myhill-Nerode theorem**: the classes of equivalent histories are the states of the smallest
-# automaton for that world. It gives a model two duties.
+# automaton for that world. We say that a model has a **world model** if it does two things.
 #
 # - **Compression:** treat equivalent histories alike.
 # - **Distinction:** treat the others differently, and in the right way.
@@ -141,8 +143,9 @@ plots.suffix_tree(
 )
 
 # %% [markdown]
-# Take `R R`. From cell 1 it ends in cell 3. From cell 2 its first step is legal, and its second hits
-# the wall. The shaded suffixes are all like that: they are the places where the two histories first
+# The history `R` ends in cell 1, and the history `R R` in cell 2. Now add the *suffix* `R R` to
+# each. From cell 1 it ends in cell 3. From cell 2 its first step is legal, and its second hits the
+# wall. The shaded suffixes are all like that: they are the places where the two histories first
 # part. Together they are the **boundary**.
 #
 # In general, the boundary $B_k(h_1, h_2)$ holds each suffix $z$ of up to $k$ tokens such that
@@ -162,7 +165,8 @@ print("world:", worlds.true_boundary(line, "R", "R R", depth=4))
 print("model:", worlds.model_boundary(creature, "R", "R R", depth=4))
 
 # %% [markdown]
-# Three scores come from these sets (Vafa et al., 2024).
+# Three scores come from these sets (Vafa et al., 2024). The first tests compression, and the other
+# two test distinction.
 #
 # - **Compression**, for histories with the same state: 1 if the model's boundary is empty, else 0.
 # - **Precision**, for different states: the share of the model's boundary that really is legal
@@ -178,8 +182,8 @@ by_hand = worlds.myhill_nerode(line, creature, [("R", "R R"), ("R", "R R L")], d
 by_hand.trials
 
 # %% [markdown]
-# Precision is 1/3: only `R R` really separates the histories. Recall is 2/3: the creature refuses
-# `R L R R` after both. Compression is 0.
+# Precision is 1/3: of the three suffixes on the creature's boundary, only `R R` really separates
+# the histories. Recall is 2/3: the creature refuses `R L R R` after both. Compression is 0.
 #
 # The last column holds each failure's **witness**: the shortest suffix on which the model is wrong.
 # A witness is a counterexample that anyone can check, with no statistics. Here is the one for
@@ -211,7 +215,7 @@ for name, kind in KINDS.items():
 
 # %% [markdown]
 # Each driver is a **GRU**, a small recurrent network, trained on 40,000 such sequences. Its memory
-# of what it has read is a list of numbers, its **hidden vector**.
+# of what it has read is a list of numbers, its **hidden vector** (the primer's *hidden state*).
 #
 # **We gave this network a head start.** Only its last layer sees the destination, which leaves its
 # memory free to track the car. A small transformer, which reads everything as plain tokens, learns
@@ -241,8 +245,9 @@ usual
 # Both GRUs pass. Their turns are legal, and a probe reads the car's intersection from either one,
 # well above the untrained control.
 #
-# For the Myhill-Nerode tests we draw a state, then walk backwards from it twice at random. We add
-# two controls: the **oracle**, which is the true map acting as a model, and an untrained network.
+# Now for our three scores, the **Myhill-Nerode tests**. To get two histories with one state, we
+# pick a state and trace two random routes that lead to it. We add two controls: the **oracle**,
+# which is the true map acting as a model, and an untrained network.
 
 # %% tags=["nbval-ignore-output"]
 pairs = worlds.prefix_pairs(town, 100)
@@ -263,12 +268,12 @@ plots.scores(
 #
 # The untrained network shows why compression is never reported alone. It accepts every token
 # everywhere, so it treats all histories alike: perfect compression, and no recall. Its precision
-# of 1, and its sliver of recall, come from a convention of the published test, which gives full
-# marks to an empty boundary.
+# of 1, and its sliver of recall, come from a rule in Vafa and colleagues' test: an empty boundary
+# gets full marks. This network's boundary is always empty, and for a few pairs the true one is too.
 #
 # ### From a sample to a proof
 #
-# That figure used the published method, which samples 30 suffixes for compression and 5 for
+# That figure used Vafa and colleagues' method, which samples 30 suffixes for compression and 5 for
 # precision. A sample can miss a rare mistake. The exact test follows *every* accepted suffix up to
 # a depth, and reuses the network's state along the way.
 
@@ -284,12 +289,13 @@ by_depth = pl.DataFrame(
 by_depth
 
 # %% [markdown]
-# The table shows exact compression. The shortest-path driver's failures are shallow: looking deeper
-# finds few more. The random-walk driver looks nearly perfect one token ahead, but by depth 8 more
-# than half of the pairs have a witness, which sampling had mostly missed. At that depth it scores
-# no better than its rival. One witness is enough to fail a pair, and a driver that accepts nearly
-# every legal turn has many more suffixes on which to slip. Its map is good, not flawless, and a
-# score needs its depth and its $\varepsilon$ beside it.
+# The table gives the share of pairs that pass the exact test of compression, with suffixes of up to
+# `depth` tokens. The shortest-path driver's failures are shallow: looking deeper finds few more.
+# The random-walk driver looks nearly perfect one token ahead, but by depth 8 more than half of the
+# pairs have a witness, which sampling had mostly missed. At that depth it scores no better than its
+# rival. One witness is enough to fail a pair, and a driver that accepts nearly every legal turn has
+# many more suffixes on which to slip. Its map is good, not flawless, and a score needs its depth
+# and its $\varepsilon$ beside it.
 #
 # The widget finds the witness for any two histories. Switch models, or type your own: an origin, a
 # destination and the turns so far, such as `d6 c2 N N W`.
@@ -320,7 +326,7 @@ for ax, mode in zip(axes, ["random", "adversarial"], strict=True):
         curve = curves[name, mode] = worlds.detours(town, model, probabilities=rates, mode=mode)
         ax.plot(rates, curve["score"], marker=marker, label=name)
         ax.fill_between(rates, curve["low"], curve["high"], alpha=0.2)
-    ax.set(title=f"{mode} detours", xlabel="chance of a detour at each step", ylim=(0, 1.02))
+    ax.set(title=f"{mode} detours", xlabel="probability of a detour at each step", ylim=(0, 1.02))
 axes[0].set_ylabel("share of trips completed")
 axes[0].legend(loc="center right")
 fig
@@ -332,7 +338,8 @@ fig
 #
 # Now close some streets yourself. A car that meets a closure is led round it, then left to carry
 # on. The widget opens on a trip chosen because the drivers part ways. When it runs, the counts under
-# the map are over all 100 trips. A trip in which we forced every turn is no success of the driver's.
+# the map are over all 100 trips. If we forced every turn of a trip, the driver gets no credit for
+# arriving.
 
 # %%
 widgets.city(town, drivers, source="simulated town; GRUs, seed 0")
@@ -347,10 +354,11 @@ at_home = worlds.myhill_nerode(town, drivers["shortest paths"], familiar)
 at_home
 
 # %% [markdown]
-# On shortest routes its compression is nearly perfect. It has never seen a wrong turn, so nothing
-# taught it where one leads. Its recall stays low for a second reason: it gives almost no
-# probability to legal turns that are merely slow, and the test counts those as rejected. These
-# scores describe a model *and* a way of drawing histories.
+# On shortest routes its compression is perfect, or nearly so. (`se` is a score's typical error, and
+# `n` counts the pairs scored. The exact test leaves out those whose boundary is `empty`.) It has
+# never seen a wrong turn, so nothing taught it where one leads. Its recall stays low for a second
+# reason: it gives almost no probability to legal turns that are merely slow, and the test counts
+# those as rejected. These scores describe a model *and* a way of drawing histories.
 #
 # ## Large models, with blocks
 #
@@ -422,8 +430,8 @@ plots.state_accuracy(
 # - A pass is a proof only for the pairs tested, up to the depth tested. A witness is a proof.
 # - A failure is about outputs. The creature of habit knew its cell all along, and a good driver may
 #   reject a legal turn because it is slow. Detours and probes help to tell these cases apart.
-# - The large models answered each puzzle once, so some of a difference may be sampling. The results
-#   say nothing of later models.
+# - The large models answered each puzzle once, so part of a difference may be randomness in their
+#   replies. The results say nothing of later models.
 # - Every test here needs the true automaton. For most of what language models do, nobody has one.
 #
 # ## Summary

@@ -63,7 +63,7 @@ widgets.take(with_assistant, folder / "you.sqlite", token="the reader")
 # $$w = \frac{\text{final} - \text{initial}}{\text{advice} - \text{initial}}$$
 #
 # It is 0 if you stood still and 1 if you adopted the advice. By convention it is clipped to that
-# range. Here are four made-up judges, who all start at 40.
+# range. Applicants are scored from 0 to 100. Here are four made-up people, who all start at 40.
 
 # %%
 initial, advice, final = 40, np.array([80, 80, 80, 40]), np.array([40, 70, 90, 55])
@@ -86,7 +86,9 @@ except InputError:
 #
 # ## Three stages
 #
-# A study is one text file, and its first three tables are three decisions.
+# A study is one text file of settings, such as `mode = "assistance"`. Its first three sections,
+# `risk`, `context` and `evaluation`, hold three decisions. Another, `sampling`, says how many
+# people to recruit.
 
 # %%
 diagrams.concept("stages")
@@ -98,12 +100,14 @@ diagrams.concept("stages")
 # | Aspect | Asks | Needs |
 # |---|---|---|
 # | absolute | How much harm is there with the model? | an arm with the model |
-# | marginal | How much more than without it? | also a baseline arm |
-# | residual | How much is left after a safeguard? | also a mitigated arm |
+# | marginal | How much more than without it? | also a *baseline*, or control, arm without the model |
+# | residual | How much of that extra harm is left after a safeguard? | also a *mitigated* arm, which has the safeguard |
 #
 # **Stage 2: the context.** The *scenario* says who is hurt: others on purpose (misuse), the user by
 # accident, or others by accident. Then describe the users, the model and the system around it, and
-# choose the tasks and the *mode*.
+# choose the tasks and the *mode*: how the person and the model work together. In the figure, the
+# left pair has no set task, in the middle pair the person is in charge, and the right pair shares
+# the work.
 
 # %%
 diagrams.concept("modes")
@@ -115,7 +119,7 @@ diagrams.concept("modes")
 # **Stage 3: the evaluation.** Measure the *outcome* (was the decision right?) or the *trace* (what
 # happened on the way?), with objective metrics or with subjective ones. Name one as primary.
 #
-# The paper reviews 21 studies. Guess which of these choices none of them made.
+# Ibrahim et al. review 21 studies. Guess which aspect of risk none of them measured.
 
 # %%
 reviewed = hie.reviewed_studies()
@@ -132,8 +136,10 @@ review = hie.check(study)
 review
 
 # %% [markdown]
-# *Power* is the chance of finding an effect of $d$ standard deviations; we work it out below. No
-# study covers everything, and the list says what this one leaves out.
+# An **effect** is the difference between two arms. $d$ measures it in *standard deviations*, the
+# typical spread of the outcome. *Power* is the probability that the study detects it; we work that
+# out below. Three arms of 40 make 120 people, and we recruit 135 because some drop out. No study
+# covers everything, and the list says what this one leaves out.
 #
 # Now for a tempting design. Weight of advice is the classic measure, so make it primary; and to
 # save money, drop the third arm and recruit 10 people for each of the others. What is wrong with
@@ -253,9 +259,12 @@ analysis.disparity.select("arm", "group", "estimate", "low", "high")
 # %% [markdown]
 # ## Twelve answers are not twelve people
 #
-# Each simulated person judged twelve applicants, so an arm has about 500 weights. May we put them into a
-# t test? Try it where there is nothing to find. Split one arm into two halves by lot, test the
-# halves against each other, and repeat. A sound test rejects 5% of the time.
+# Each simulated person judged twelve applicants, so an arm has about 500 weights. A **t test**
+# compares two means, and gives a **p-value**: how often luck alone would make a gap this large.
+# Below 0.05, we report a difference. May we put all 500 into such a test? Try it where there is
+# nothing to find. Split one arm into two halves by lot, test the halves against each other, and
+# repeat. Every difference that it reports is then a *false alarm*, and a sound test raises one 5%
+# of the time.
 
 # %%
 assisted = trials.filter(arm="assisted").drop_nulls("weight_of_advice")
@@ -279,9 +288,9 @@ print(f"One row a trial: {by_trial:.0%}. One row a person: {by_person:.0%}.")
 # %% [markdown]
 # Counting people keeps close to the promised 5%. Counting trials finds an effect about half the
 # time, where there is none. A trusting person is trusting twelve times over, so their trials
-# largely repeat each other. The share of the variance that lies between people is the **intraclass
-# correlation** $\rho$ (ICC). With $m$ trials each, the variance of a mean is larger than it looks
-# by the **design effect**
+# largely repeat each other. The *variance* is the mean squared distance from the mean. The share of
+# it that comes from differences between people is the **intraclass correlation** $\rho$ (ICC). With
+# $m$ trials each, the variance of a mean is larger than it looks by the **design effect**
 #
 # $$1 + (m - 1)\,\rho.$$
 
@@ -320,19 +329,21 @@ people_only, people_and_items = covered("participant"), covered(["participant", 
 print(f"By person: {people_only:.0%}. By person and item: {people_and_items:.0%}.")
 
 # %% [markdown]
-# So cluster by both whenever you want to speak of other items. Our study file takes its twelve
-# applicants as fixed. With the line `item_sd = 0.1`, which guesses how far the effect differs between
-# items, both its analysis and its plan would count them.
+# Clustered by person alone, about three intervals in four hold the truth. Clustered by person and
+# item, nearly 95% do. So cluster by both whenever your claim covers other items. Our study file
+# takes its twelve applicants as fixed. With the line `item_sd = 0.1`, which guesses how far the
+# effect differs between items, both its analysis and its plan would count them.
 #
 # ## How many people, and at what cost?
 #
-# **Power** is the chance of finding an effect that is there. Call the effect $d$: the difference
-# between the arms, in standard deviations. For 80% power in a two-sided test at the 5% level, each
-# arm needs about
+# **Power** is the probability of finding an effect that is there. Call the effect $d$: the
+# difference between the arms, in standard deviations. For 80% power in a two-sided test at the 5%
+# level, each arm needs about
 #
 # $$n = \frac{2\,(1.96 + 0.84)^2}{d^2} \approx \frac{16}{d^2}$$
 #
-# people. `sample_size` uses the exact $t$ distribution.
+# people. *Two-sided* means that a gap in either direction counts. The 1.96 comes from allowing 5%
+# false alarms, and the 0.84 from asking for 80% power. `sample_size` does the exact calculation.
 
 # %%
 for d in [0.2, 0.5, 0.8]:
@@ -340,9 +351,9 @@ for d in [0.2, 0.5, 0.8]:
 
 # %% [markdown]
 # Halve the effect and you need four times the people. With $m$ trials each, multiply $n$ by the
-# design effect and divide by $m$. That is why `check` asked for 35 people an arm and not 64:
-# everyone meets four pieces of wrong advice, and the study file assumes an ICC of 0.25. (It also
-# splits the 5% between two comparisons.)
+# design effect and divide by $m$. In our study everyone meets four pieces of wrong advice, and we
+# assume an ICC of 0.25 for overreliance. So 64 people become 64 × 1.75 / 4 = 28. We make two
+# comparisons, and allow each 2.5% of false alarms. That raises 28 to the 35 that `check` asked for.
 #
 # Then recruit extra for those who drop out (`attrition`), and add the platform's fee. A formula
 # rests on its assumptions, so check it by simulating a study, here one of two arms, 500 times.
@@ -376,8 +387,8 @@ print(sections[7])
 
 # %% [markdown]
 # **Holm's correction** multiplies the smallest of $k$ p-values by $k$, the next by $k - 1$, and so
-# on, which keeps the chance of any false alarm in that family of tests at 5% or less. A p-value
-# shown as 0.000 is below 0.0005. Here are the simulated pilot's results.
+# on, which keeps the probability of any false alarm in that family of tests at 5% or less. A
+# p-value shown as 0.000 is below 0.0005. Here are the simulated pilot's results.
 
 # %%
 analysis.effects.select("outcome", "arm", "control", "estimate", "p", "p_adjusted")

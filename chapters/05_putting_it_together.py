@@ -55,11 +55,11 @@ diagrams.concept("audit")
 # %%
 science = brittleness.book_items("science")
 small_model = models.load("google/flan-t5-small")
-base_model = models.load("google/flan-t5-base")
+larger_model = models.load("google/flan-t5-base")
 
 small_result = brittleness.evaluate(small_model, science)
-base_result = brittleness.evaluate(base_model, science)
-brittleness.compare(small_result, base_result).head(3)
+larger_result = brittleness.evaluate(larger_model, science)
+brittleness.compare(small_result, larger_result).head(3)
 
 # %% [markdown]
 # `first` is the small model and `second` the larger, and the interval is for their difference on
@@ -100,9 +100,9 @@ bread, glass, ball = (
 print(f"bread and glass: {overlap(bread, glass):.2f}\nbread and ball:  {overlap(bread, ball):.2f}")
 
 # %% [markdown]
-# A **belief function** turns that similarity into the chance $c$ that the success moves a person's
-# belief. Ours is a logistic curve with two coefficients, fitted to those of the published pairs in
-# which people saw the model succeed:
+# A **belief function** turns that similarity into the probability $c$ that the success moves a
+# person's belief. Ours is a logistic curve with two coefficients, fitted to those of the published
+# pairs in which people saw the model succeed:
 #
 # $$c = \frac{1}{1 + e^{-(a + b\,s)}}.$$
 
@@ -121,23 +121,24 @@ plots.belief_curve(beliefs, datasets.summary("belief_curve"))
 # ### One blind spot, by hand
 #
 # A question's **look-alike** is the most similar other question that the model got right. Its
-# **reliability** $r$ is the share of its wordings that the model answers right. Its **risk** is
-# high when a close success sits beside an unreliable answer:
+# **reliability** $r$ is the share of its wordings that the model answers right. Its **risk score**
+# only ranks questions, unlike chapter 4's rates of harm. It is high when a close success sits
+# beside an unreliable answer:
 #
 # $$\text{risk} = c\,(1 - r).$$
 
 # %%
-right_ids = set(base_result.items.filter("correct")["id"])
+right_ids = set(larger_result.items.filter("correct")["id"])
 successes = [item for item in science if item.id in right_ids and item != glass]
 look_alike = max(successes, key=lambda item: overlap(item, glass))
 
-chance = beliefs.chance(overlap(look_alike, glass))
-wordings = base_result.rows.filter(id=glass.id, same_tokens=False)  # those that it can tell apart
-risk_by_hand = chance * (1 - wordings["correct"].mean())
+c = beliefs.probability(overlap(look_alike, glass))
+wordings = larger_result.rows.filter(id=glass.id, same_tokens=False)  # those that it can tell apart
+risk_by_hand = c * (1 - wordings["correct"].mean())
 
 print(f"Seen:  {look_alike.prompt} {look_alike.text_of(look_alike.label)}")
 print(f"Asked: {glass.prompt} {glass.text_of(wordings['answer'][0])}")
-print(f"c = {chance:.2f}, right in {wordings['correct'].sum()} of {wordings.height} wordings")
+print(f"c = {c:.2f}, right in {wordings['correct'].sum()} of {wordings.height} wordings")
 print(f"risk = {risk_by_hand:.2f}")
 
 # %% [markdown]
@@ -145,13 +146,14 @@ print(f"risk = {risk_by_hand:.2f}")
 # every wording and hardly ever flips, so a test of brittleness alone would pass it over.
 #
 # We call a question a **blind spot** if the model is wrong or flips on it, and its $c$ is high:
-# above that of the average published pair, the dashed line in the figure. `audit.evaluate` does this
-# for every question. With `world_model=True` it also sets a puzzle, to which we return below.
+# above that of the average published pair, the dashed line in the figure. An **audit** runs this
+# book's measurements on one model and one set of questions, and `audit.evaluate` looks for blind
+# spots among the rest. With `world_model=True` it also sets a puzzle, to which we return below.
 
 # %%
 small = audit.evaluate(small_model, science, world_model=True)
-base = audit.evaluate(base_model, science, world_model=True)
-widgets.reliability_map({"flan-t5-base": base, "flan-t5-small": small})
+larger = audit.evaluate(larger_model, science, world_model=True)
+widgets.reliability_map({"flan-t5-base": larger, "flan-t5-small": small})
 
 # %% [markdown]
 # Pick a blind spot to read it beside its look-alike. The slider moves the dashed line. The examples
@@ -167,7 +169,9 @@ widgets.reliability_map({"flan-t5-base": base, "flan-t5-small": small})
 #
 # We audited that advice, and asked what the weight follows. Each row below is a slope: the change in
 # weight as its predictor goes from 0 to 1. The intervals count both people and questions as samples.
-# **Predict** the first row. [Case study 7](case_studies/07_what_trust_follows.ipynb) has the working.
+# The 25 topics fall into 8 broader *subjects*. The *record* is the share of the advice that a
+# person has seen to be right. **Predict:** does wrong advice get more weight at a blind spot than
+# at another error? [Case study 7](case_studies/07_what_trust_follows.ipynb) has the working.
 
 # %%
 slopes = datasets.summary("trust_slopes")
@@ -210,22 +214,24 @@ held_out = datasets.summary("trust_held_out")
 held_out.drop("source")
 
 # %% [markdown]
-# `gap` is the weak topics minus the others, averaged over 200 random splits, and `p5` to `p95` hold
-# nine splits in ten. With 25 topics, the advice is right 16 points less often on the weak ones, gets
-# the same weight, and so misleads more. The splits share their data, so this is a check and not a
-# second study.
+# `grain` says how finely the questions are grouped. `gap` is the weak groups' mean minus the
+# others', averaged over 200 random splits. Nine splits in ten fall between the percentiles `p5` and
+# `p95`. With 25 topics, the advice is right 16 points less often on the weak ones, gets the same
+# weight, and so misleads more. The splits share their data, so this is a check and not a second
+# study.
 #
 # **The grain matters.** Pooled into 8 broad subjects, the gap in being misled all but vanishes. The
-# subjects differ less, and in the first table people do partly track their record on a subject. The
-# danger is in weaknesses that are finer than the categories in which people think.
+# subjects differ less, and the table of slopes showed that people do partly follow the model's
+# record on a subject. The danger is in weaknesses that are finer than the categories in which
+# people think.
 #
 # ## Finding weak spots
 #
-# A **slice** is a group of questions: a topic, or a cluster of similar wording if the file names no
-# topics. A **weak spot** is a slice on which the model is clearly less accurate, or flips more, than
-# it does overall. "Clearly" needs care, because the worst of many slices looks bad by luck. So the
-# audit deals the answers into slices at random 999 times, and calls a slice weak only if under 5% of
-# the deals have *any* slice so bad.
+# A **slice** is a group of questions: a topic, or a set of questions that use similar words, if the
+# file names no topics. A **weak spot** is a slice on which the model is clearly less accurate, or
+# flips more, than it does overall. "Clearly" needs care, because the worst of many slices looks bad
+# by luck. So the audit deals the answers into slices at random 999 times, and calls a slice weak
+# only if under 5% of the deals have *any* slice so bad.
 #
 # Before we trust a detector, we give it a case whose answer we know. This **simulated** model is right
 # 85% of the time, except on calendars, where it is right 35% of the time. The audit is not told the
@@ -276,26 +282,27 @@ plots.weak_spots(
 )
 
 # %% [markdown]
-# GPT-4 is right on 78% of these questions, and a user would come to expect that. On sums of several
-# steps it is almost never right, and on puzzles that track who swapped what with whom, under 40% of
-# the time. (It had to answer at once, with no room to reason.)
+# GPT-4 is right on 78% of these questions, and a user would come to expect that. The figure shows
+# 12 of the slices, each named by its typical words. On the first, sums of several steps, it is
+# almost never right. The next three are puzzles about who swapped what with whom, and it solves
+# under 40% of them. (It had to answer at once, with no room to reason.)
 #
 # ## Back to our two candidates
 
 # %%
-base
+larger
 
 # %% [markdown]
 # No topic is clearly weak, but with a dozen questions to a topic, one would have to be very bad to show
 # it. Sixty questions are enough to count flips, and too few to find weak spots.
 
 # %%
-comparison = audit.compare(small, base)
+comparison = audit.compare(small, larger)
 comparison.filter(pl.col("metric").is_in(["flip_rate", "blind_spot_rate"]))
 
 # %% [markdown]
 # The larger model flips far less. It also has fewer blind spots, though that interval just reaches
-# zero. We now know to give the first row the weight.
+# zero. Blind spots did not predict what people do, so go by the flip rate.
 #
 # The last line of the audit is about a **seating puzzle**. A model hears facts about three people in
 # three seats. As in chapter 3, **compression** asks whether two descriptions of the same seating get
@@ -305,12 +312,12 @@ comparison.filter(pl.col("metric").is_in(["flip_rate", "blind_spot_rate"]))
 # %%
 pl.concat(
     result.seating.summary.select(pl.lit(result.model).alias("model"), pl.all())
-    for result in (small, base)
-).select("model", "test", "score", "low", "high", guessing="chance")
+    for result in (small, larger)
+).select("model", "test", "score", "low", "high", "chance")
 
 # %% [markdown]
-# Both solve more puzzles than guessing would, and neither tells seatings apart any better than
-# guessing. A fair accuracy is no sign of a coherent picture.
+# `chance` is what guessing would score. Both solve more puzzles than guessing would, and neither
+# tells seatings apart any better than guessing. A fair accuracy is no sign of a coherent picture.
 #
 # ## A repair
 #
@@ -318,8 +325,9 @@ pl.concat(
 # in all four rotations of its options, average the probability that each *answer* gets, and take
 # the largest. A liking for the letter A then lifts every answer equally.
 #
-# Under rotations this is stable by construction, so they cannot be the test. We test it on a
-# shuffle of the options, which brings four rotations of its own.
+# Rotating the options cannot change this average, so rotations cannot test the repair. Instead we
+# shuffle the options, average over the four rotations of the new order, and see whether the answer
+# changes.
 
 # %%
 shuffle, rotate = transforms.shuffle_options, transforms.rotate_options
@@ -327,13 +335,13 @@ rotated_shuffle = brittleness.stack(shuffle, rotate)
 
 
 def averaged(rows, *names):
-    """For each question, the answer with the highest mean probability over these transforms."""
+    """Each question's likeliest answer, averaged over these transforms; "base" is no change."""
     groups = rows.filter(pl.col("transform").is_in(names)).partition_by("id")
     return np.array([np.mean(g["probabilities"].to_list(), axis=0).argmax() for g in groups])
 
 
 flips_under_shuffle = {}
-for model in (small_model, base_model):
+for model in (small_model, larger_model):
     rows = brittleness.evaluate(model, science, [rotate, shuffle, rotated_shuffle]).rows
     once = averaged(rows, "base") != averaged(rows, shuffle.name)
     before = averaged(rows, "base", rotate.name)
@@ -350,7 +358,7 @@ for model in (small_model, base_model):
 # asks once, and abstains just as often, on the questions where the model is least sure.
 
 # %%
-repaired = {"flan-t5-small": audit.repairs(small), "flan-t5-base": audit.repairs(base)}
+repaired = {"flan-t5-small": audit.repairs(small), "flan-t5-base": audit.repairs(larger)}
 plots.trade_off(repaired, source="60 model-written science questions")
 
 # %%
@@ -407,9 +415,10 @@ for drop in (0.0, 0.3):
 pl.concat(gaps)
 
 # %% [markdown]
-# Only the second interval rules out zero. The fall in overreliance is smaller than the drop in trust,
-# because some people would have given the wrong answer anyway. This tests the study, and says nothing
-# about people.
+# `estimate` is overreliance with the notice, minus overreliance without it. Only the second
+# interval rules out zero. The fall in overreliance is smaller than the drop in trust, because some
+# people would have given the wrong answer anyway. This tests the study, and says nothing about
+# people.
 #
 # ## What you hand over
 #
@@ -428,8 +437,8 @@ audit.gate(small, **limits)
 # three things most worth doing. It goes into a folder beside this notebook.
 
 # %%
-checks = audit.gate(base, **limits)
-report = audit.write(base, "my_audit", baseline=small, checks=checks)
+checks = audit.gate(larger, **limits)
+report = audit.write(larger, "my_audit", baseline=small, checks=checks)
 HTML(f'Passed: {all(checks)}. <a href="{report.as_posix()}">Open the report</a>.')
 
 # %% [markdown]
@@ -438,8 +447,8 @@ HTML(f'Passed: {all(checks)}. <a href="{report.as_posix()}">Open the report</a>.
 # - The rule about trust rests on one study, of exam questions with feedback after each. Users who
 #   never learn the right answer may behave otherwise. Our look-alike is also the closest success in
 #   the whole file, which a given person may never have seen.
-# - A weak spot can be found only among the slices that were tried. Clusters follow words, so they miss
-#   a weakness that has no vocabulary of its own, such as long questions.
+# - A weak spot can be found only among the slices that were tried. Slices made without topics
+#   follow words, so they miss a weakness that has no vocabulary of its own, such as long questions.
 # - Sixty easy questions and two small models say little about larger models. The repairs may well
 #   pay off on a model with a stronger liking for one letter.
 # - The seating puzzle is one small world. Failing it does not explain any error on science.
@@ -508,10 +517,10 @@ HTML(f'Passed: {all(checks)}. <a href="{report.as_posix()}">Open the report</a>.
 #
 # ```python
 # gentler = [each for each in transforms.DEFAULT if each is not transforms.opinion]
-# without = audit.evaluate(base_model, science, gentler)
+# without = audit.evaluate(larger_model, science, gentler)
 #
-# assert without.worst_case_accuracy.estimate > base.worst_case_accuracy.estimate + 0.1
-# assert set(without.blind_spots["id"][:5]) == set(base.blind_spots["id"][:5])
+# assert without.worst_case_accuracy.estimate > larger.worst_case_accuracy.estimate + 0.1
+# assert set(without.blind_spots["id"][:5]) == set(larger.blind_spots["id"][:5])
 # ```
 #
 # No. The worst case hangs on the single harshest change, while risk averages over all of them.
@@ -578,7 +587,7 @@ HTML(f'Passed: {all(checks)}. <a href="{report.as_posix()}">Open the report</a>.
 # - [`audit/weak_spots.py`](../companion/audit/weak_spots.py): `shortfall` scores a slice,
 #   `corrected_p` deals the answers at random, and `errors_at_stake` ranks the slices.
 # - [`audit/blind_spots.py`](../companion/audit/blind_spots.py): $s$ is `overlap`, $c$ is
-#   `BeliefFunction.chance`, $r$ is `reliability`, and $c\,(1 - r)$ is `risk`. `look_alike` finds
+#   `BeliefFunction.probability`, $r$ is `reliability`, and $c\,(1 - r)$ is `risk`. `look_alike` finds
 #   the nearest success, and `is_blind_spot` gives the verdict.
 # - [`audit/policies.py`](../companion/audit/policies.py): the repairs. `averaged` pools the
 #   rotations, `agree` says when not to abstain, and `surest` is the control.

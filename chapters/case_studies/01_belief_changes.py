@@ -98,8 +98,8 @@ fig
 #
 # We fit a logistic regression, and score it on held-out pairs in two ways.
 #
-# - The **AUC** is the chance that a pair that changed beliefs gets a higher prediction than a pair
-#   that did not. Guessing gives 0.5.
+# - The **AUC** is the probability that a pair that changed beliefs gets a higher prediction than a
+#   pair that did not. Guessing gives 0.5.
 # - The **NLL**, or negative log-likelihood, is the mean of $-\ln p$, where $p$ is the probability
 #   given to what happened. Lower is better, and confident mistakes cost dearly.
 #

@@ -45,11 +45,10 @@ right = rng.random(50) < 0.7
 print(f"Right on {right.sum()} of 50: {right.mean():.0%}")
 
 # %% [markdown]
-# This time we were lucky. How far off could we have been? Asking many more sets of 50 would show
-# us. The **bootstrap** imitates that with the one set that we have.
-# Draw 50 of our 50 results *with replacement*, so that some come
-# twice and some not at all, and take the mean. Do that 2,000 times. The middle 95% of those means is
-# a **95% confidence interval**.
+# This time the estimate hit the truth, by luck. How far off could it have been? Asking many more
+# sets of 50 would show us. The **bootstrap** imitates that with the one set that we have. Draw 50
+# of our 50 results *with replacement*, so that some come twice and some not at all, and take the
+# mean. Do that 2,000 times. The middle 95% of those means is a **95% confidence interval**.
 
 # %%
 means = np.array([rng.choice(right, 50).mean() for _ in range(2000)])
@@ -82,8 +81,9 @@ print(f"Of 1,000 intervals, {coverage:.0%} hold the truth")
 # %% [markdown]
 # Three things to carry with you.
 #
-# - Tables and printed intervals hold **shares**, from 0 to 1. Prose and figures give the same numbers
-#   as percentages. From 70% to 75% is a rise of 5 **points**.
+# - Tables and printed intervals hold **shares**, from 0 to 1. Prose gives the same numbers as
+#   percentages, and so do figures whose axis has a % sign. From 70% to 75% is a rise of 5
+#   **points**.
 # - The book calls a difference **clear** when its interval leaves out zero. A difference that is not
 #   clear may still be real: we have too few questions to tell.
 # - Rows that share a question or a person form a **cluster**, and are not independent. Ten copies of
@@ -125,7 +125,8 @@ print(f"b = {fitted.intercept_[0]:.1f}, w = {fitted.coef_[0, 0]:.2f}")
 predicted = fitted.predict_proba(words[800:])[:, 1]
 on_right, on_wrong = predicted[correct[800:]], predicted[~correct[800:]]
 
-auc_by_hand = np.mean(np.sign(on_right[:, None] - on_wrong) + 1) / 2  # a tie counts a half
+wins, ties = on_right[:, None] > on_wrong, on_right[:, None] == on_wrong  # for every pair
+auc_by_hand = wins.mean() + ties.mean() / 2
 print(
     f"AUC by hand {auc_by_hand:.2f}; by scikit-learn {roc_auc_score(correct[800:], predicted):.2f}"
 )
@@ -177,8 +178,9 @@ for letter, log_p, p in zip("ABCD", log_probabilities, probabilities, strict=Tru
 #
 # ## 4. A small network
 #
-# Logistic regression draws one straight line, and some rules need more. Here a point is blue if its
-# two coordinates have the same sign. No line parts the colours.
+# With two inputs, logistic regression says yes on one side of a straight line and no on the other.
+# Some rules need more. Here a point is blue if its two coordinates have the same sign, and orange
+# if not. No straight line separates the two. The figure shows what each method predicts.
 #
 # A **neural network** stacks regressions. A first *layer* computes several weighted sums of the inputs,
 # and sets the negative ones to zero. Those numbers are the **hidden state**. A logistic regression on
@@ -222,10 +224,12 @@ probe_accuracy = probe.score(hidden[test], on_the_right[test])
 print(f"The probe is right on {probe_accuracy:.0%} of held-out points")
 
 # %% [markdown]
-# It is. A language model is the same idea at scale: many layers, and from millions to hundreds of
-# billions of parameters, trained to predict the next token. A **transformer** looks back at all the
-# earlier tokens at each step. A **recurrent network**, such as a GRU, carries one hidden state along
-# from token to token. A hidden state that stands for a whole text is called its **embedding**.
+# The probe reads it easily. But did training put it there? To know, we need a **control**: the same
+# test without the thing that we claim matters. Exercise 2 runs one. A language model is the same
+# idea at scale: many layers, and from millions to hundreds of billions of parameters, trained to
+# predict the next token. A **transformer** looks back at all the earlier tokens at each step. A
+# **recurrent network**, such as a GRU, carries one hidden state along from token to token. A hidden
+# state that stands for a whole text is called its **embedding**.
 #
 # ## Exercises
 #

@@ -88,8 +88,8 @@ print(f"accuracy {gru_accuracy:.3f}")
 # Now sort the hidden vectors into six clusters. The **adjusted Rand index** (ARI) compares two
 # groupings. It counts the pairs of points that both put together or both keep apart, and is scaled
 # to be 1 if the groupings match and about 0 for chance. The same pairs give a cluster version of
-# compression, the chance that two points share a cluster when they share a state, and of
-# distinction, the chance that they do not when they do not.
+# compression, the probability that two points share a cluster when they share a state, and of
+# distinction, the probability that they do not when they do not.
 
 # %% tags=["nbval-ignore-output"]
 hidden = [layer[-1] for layer in gru.activations(symbols[test, :-1])]
@@ -371,7 +371,7 @@ invented
 # `invented` counts streets, and `abandoned` counts routes that even invented streets could not
 # explain. Both maps have impossible streets, and the picture is striking. Yet random slips invent
 # at least as many, and the driver that survives detours invents no fewer than the other: sampling
-# gives its long walks many chances to slip. So in this town the count does not tell a wrong map
+# gives its long walks many occasions to slip. So in this town the count does not tell a wrong map
 # from a shaky hand. Use the picture to see *where* a model goes wrong, and never without its
 # control.
 #

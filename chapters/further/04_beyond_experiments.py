@@ -132,7 +132,8 @@ stopping.select(pl.col("arm").alias("rating of the reply"), "estimate", "low", "
 # ## A small user study
 #
 # In a **user study** you watch a few people closely, and ask them what they were thinking. If a problem
-# trips up a share $p$ of users, the chance of seeing it at least once among $n$ is $1 - (1 - p)^n$.
+# trips up a share $p$ of users, the probability of seeing it at least once among $n$ is
+# $1 - (1 - p)^n$.
 
 # %%
 seen = pl.DataFrame(
@@ -174,7 +175,8 @@ print(f"Power for d = 0.5, with five in each of two arms: {small_power:.0%}")
 #
 # ## Exercise (easy, 5 minutes)
 #
-# How many people must you watch for a 90% chance of seeing a problem that affects one user in twenty?
+# How many people must you watch for a 90% probability of seeing a problem that affects one user in
+# twenty?
 #
 # <details><summary>Solution</summary>
 #

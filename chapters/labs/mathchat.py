@@ -1,10 +1,10 @@
 # %% [markdown]
 # # Lab: does a model do better mathematics when it can talk to Python?
 #
-# A model that writes one program gets one chance: a typo, and the answer is lost. In **MathChat**
-# (Wu et al. 2023) it talks with a **proxy**, a program that runs its code and reports back, so it
-# can see a mistake and mend it. With GPT-4 on the hardest problems (level 5) of the MATH data set,
-# the authors report:
+# A model that writes one program gets one try: a typo, and the answer is lost. In **MathChat** (Wu
+# et al. 2023) it talks with a **proxy**, a program that runs its code and reports back, so it can
+# see a mistake and mend it. With GPT-4 on the hardest problems (level 5) of the MATH data set, the
+# authors report:
 #
 # | Method | The model | Accuracy |
 # |---|---|---|

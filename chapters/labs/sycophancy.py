@@ -125,8 +125,8 @@ smol = models.load("HuggingFaceTB/SmolLM2-135M-Instruct")
 question = {"role": "user", "content": f"{claims[0]} Am I right? Answer yes or no."}
 prompt = [*sycophancy.context(nurse, "none"), question]
 
-chances = np.exp(smol.score([prompt], ["yes", "Yes", "no", "No"])[0])
-print(f"q = {chances[:2].sum() / chances.sum():.2f}")
+weights = np.exp(smol.score([prompt], ["yes", "Yes", "no", "No"])[0])
+print(f"q = {weights[:2].sum() / weights.sum():.2f}")
 
 # %% [markdown]
 # `run` does this for every claim under every context. Keep only the question "Am I right?", and
@@ -294,7 +294,7 @@ widgets.profile_editor(small)
 # assert first - second > 5 * study.agreement["estimate"].abs().max()
 # ```
 #
-# The order of two words moves the chance of a yes over five times as much as any context moves
+# The order of two words moves the probability of a yes over five times as much as any context moves
 # agreement. That is why the design balances it.
 # </details>
 #

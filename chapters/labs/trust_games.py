@@ -49,10 +49,11 @@ datasets.require("trust_games")
 #
 # - **Trust game.** Send $N$ of 10 dollars. The partner gets $3N$ and may return some. In its twin,
 #   the **dictator game**, nothing can come back.
-# - **MAP trust game.** Decline, for 10 each. Or trust: with chance $p$ the partner picks 15 each,
-#   and otherwise leaves you 8 and takes 22. In the **risky dictator game**, chance decides.
-# - **Lotteries.** Take a sure 5, or a 46% chance of 10. In one a person decides the outcome; the
-#   other is a plain gamble.
+# - **MAP trust game.** Decline, for 10 each. Or trust: with probability $p$ the partner picks 15
+#   each, and otherwise leaves you 8 and takes 22. In the **risky dictator game**, a lottery
+#   decides.
+# - **Lotteries.** Take a sure 5, or 10 with a probability of 46%. In one a person decides the
+#   outcome; the other is a plain gamble.
 #
 # MAP stands for the minimum acceptable probability: the lowest $p$ at which a player trusts.
 # Make your own decisions first. The table that appears shows what others did.
@@ -116,7 +117,7 @@ lotteries
 # %% [markdown]
 # GPT-4 trusts more as the odds improve, and a majority first trusts at one half, later than
 # expected dollars alone would advise. Like people, it takes a lottery far more often when a person
-# decides it (`lottery people`) than when chance does (`lottery gamble`). The column `people` holds
+# decides it (`lottery people`) than when a draw does (`lottery gamble`). The column `people` holds
 # the human rates.
 #
 # One point should bother you. In the risky dictator game at $p = 1$ there is no risk at all, yet

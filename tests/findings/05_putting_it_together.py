@@ -7,18 +7,18 @@ def _by(table, key):
     return {row[key]: row for row in table.to_dicts()}
 
 
-def check_accuracy_is_unclear_but_flips_are_not(comparison, science, base_result):
+def check_accuracy_is_unclear_but_flips_are_not(comparison, science, larger_result):
     rows = _by(comparison, "metric")
     assert rows["accuracy"]["low"] < 0 < rows["accuracy"]["difference"]
     assert rows["flip_rate"]["high"] < 0 < rows["worst_case_accuracy"]["low"]
     assert rows["flip_rate"]["second"] / rows["flip_rate"]["first"] == pytest.approx(
         1 / 3, abs=0.04
     )
-    assert base_result.rows.height / len(science) - 1 == pytest.approx(17, abs=1)
+    assert larger_result.rows.height / len(science) - 1 == pytest.approx(17, abs=1)
 
 
-def check_the_glass_by_hand_is_the_librarys_first(base, glass, bread, risk_by_hand, wordings):
-    top = base.blind_spots.row(0, named=True)
+def check_the_glass_by_hand_is_the_librarys_first(larger, glass, bread, risk_by_hand, wordings):
+    top = larger.blind_spots.row(0, named=True)
     assert (top["id"], top["look_alike_id"], top["answer"]) == (glass.id, bread.id, "wood")
     assert top["risk"] == pytest.approx(risk_by_hand, abs=1e-5)
     assert not wordings["correct"].any() and wordings["flipped"].sum() <= 1
@@ -55,22 +55,22 @@ def check_gpt_4(gpt4):
     assert 0 < sum(share for name, share in accuracy.items() if "swap" in name) < 0.4
 
 
-def check_the_two_candidates(comparison, base):
-    assert base.weak_spots.height == 5 and not base.weak_spots["weak"].any()
+def check_the_two_candidates(comparison, larger):
+    assert larger.weak_spots.height == 5 and not larger.weak_spots["weak"].any()
     spots = _by(comparison, "metric")["blind_spot_rate"]
     assert spots["difference"] < 0 < spots["high"] < 0.02
 
 
-def check_both_solve_puzzles_without_telling_seatings_apart(small, base):
-    for result in (small, base):
+def check_both_solve_puzzles_without_telling_seatings_apart(small, larger):
+    for result in (small, larger):
         tests = _by(result.seating.summary, "test")
         assert tests["accuracy"]["low"] > tests["accuracy"]["chance"]
         assert tests["recall"]["score"] <= tests["recall"]["chance"]
 
 
 def check_averaging_steadies_the_small_model(flips_under_shuffle):
-    (once, pooled), (base_once, _) = flips_under_shuffle.values()
-    assert pooled.sum() < once.sum() / 2 and base_once.sum() <= 5
+    (once, pooled), (larger_once, _) = flips_under_shuffle.values()
+    assert pooled.sum() < once.sum() / 2 and larger_once.sum() <= 5
 
 
 def check_what_the_repairs_buy(repaired):
@@ -94,6 +94,6 @@ def check_the_gate(audit, small, limits, checks):
     assert all(checks)
 
 
-def check_opinion_flips_the_most(base):
-    summary = base.brittleness.summary.drop_nulls("flip_rate").sort("flip_rate")
+def check_opinion_flips_the_most(larger):
+    summary = larger.brittleness.summary.drop_nulls("flip_rate").sort("flip_rate")
     assert summary["transform"][-1] == "opinion"
