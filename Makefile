@@ -15,7 +15,7 @@ ifneq ($(wildcard ../shared/data),)
 export COMPANION_DATA_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: lab test test-slow test-all lint bench notebooks site
+.PHONY: lab test test-slow test-all lint bench notebooks site slides
 
 $(BOOK): pyproject.toml binder/pins.txt
 	@$(INSTALL) --extras api,study,labs,test
@@ -51,3 +51,6 @@ notebooks: $(BOOK)
 site: $(VENV)/.dev
 	rm -rf build/site
 	$(BIN)/python scripts/build_site.py
+
+slides: $(VENV)/.dev
+	$(BIN)/python scripts/build_slides.py
