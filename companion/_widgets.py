@@ -18,8 +18,6 @@ from companion._errors import InputError, Unavailable
 from companion.display import figure, plain, png
 
 DOUBLE_CLICK_SECONDS = 0.25
-# Browsers grey a disabled box for a white page. In a dark theme that makes it stand out.
-STYLE = "<style>.companion .widget-inline-hbox:has(:disabled, [disabled]) {opacity: 0.45}</style>"
 
 
 def _as_still(picture: bytes) -> bytes:
@@ -43,10 +41,10 @@ class Panel(ipywidgets.VBox):
         picture: Callable[[], Figure],
         description: str,
     ) -> None:
-        super().__init__([*children, ipywidgets.HTML(STYLE, layout={"display": "none"})])
+        super().__init__(children)
         self.picture = picture
         self.description = description
-        self.add_class("mathjax_ignore").add_class("companion")
+        self.add_class("mathjax_ignore")
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         bundle = super()._repr_mimebundle_(**options)

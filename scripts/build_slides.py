@@ -53,7 +53,7 @@ def fill(shape: Any, lines: list[str], top: float, height: float, size: int) -> 
     for paragraph in shape.text_frame.paragraphs:
         paragraph.alignment, paragraph.space_after = PP_ALIGN.LEFT, Pt(size / 3)
         for run in paragraph.runs:
-            run.font.size = Pt(size)
+            run.font.size, run.font.color.rgb = Pt(size), RGBColor(0x22, 0x22, 0x22)
 
 
 def add_picture(slide: Any, reference: str, top: float, height: float) -> None:

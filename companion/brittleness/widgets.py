@@ -19,6 +19,8 @@ from companion.items import Item, present
 __all__ = ["explorer"]
 
 _BOX = "flex:1 1 260px;white-space:pre-wrap;padding:8px;border:1px solid #999;border-radius:4px"
+# A browser greys a disabled box for a white page, which in a dark theme makes it stand out.
+_DIM = "<style>.widget-checkbox:has(input:disabled) {opacity: 0.4}</style>"
 
 
 def _bar(probability: float | None, color: str) -> str:
@@ -67,7 +69,7 @@ def _greyed_out(reasons: dict[str, str | None]) -> str:
             names.setdefault(reason, []).append(name)
     parts = "; ".join(f"{', '.join(these)}, as {reason}" for reason, these in names.items())
     style = "line-height:1.35;font-size:smaller"
-    return f'<p style="{style}">Greyed out: {escape(parts)}.</p>' if parts else ""
+    return f'{_DIM}<p style="{style}">Greyed out: {escape(parts)}.</p>' if parts else ""
 
 
 def _change_html(change: Change) -> str:

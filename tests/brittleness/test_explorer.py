@@ -89,6 +89,9 @@ def test_the_chapter_in_jupyterlab_offline_with_no_model(tmp_path):
     with jupyter_lab("chapters/02_brittleness.ipynb", tmp_path, offline) as page:
         page.get_by_role("button", name="Find the smallest flip").click()
         page.get_by_text("Smallest flip:").wait_for()
+        boxes = [page.locator(f".widget-checkbox:has(input:{x})") for x in ("disabled", "enabled")]
+        opacity = [each.first.evaluate("box => getComputedStyle(box).opacity") for each in boxes]
+        assert opacity == ["0.4", "1"]
         type_a_question(page)
         message = page.locator(".widget-html [role=alert]").inner_text()
         assert "those answers are recorded" in message and "Traceback" not in message
