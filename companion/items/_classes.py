@@ -73,8 +73,8 @@ def named_answers(labels: Labels) -> tuple[str, ...] | str | None:
 def stored_names(path: object, column: str) -> tuple[str, ...]:
     """The names of a numbered label, which Hugging Face keeps in a Parquet file's metadata."""
     if isinstance(path, str | os.PathLike) and Path(path).suffix.lower() == ".parquet":
-        with suppress(KeyError, TypeError, ValueError):
-            about = json.loads(pl.read_parquet_metadata(Path(path).expanduser())["huggingface"])
+        with suppress(KeyError, TypeError, ValueError), Path(path).expanduser().open("rb") as file:
+            about = json.loads(pl.read_parquet_metadata(file)["huggingface"])
             features = {column_name(k): v for k, v in about["info"]["features"].items()}
             return tuple(features[column]["names"])
     return ()

@@ -10,7 +10,7 @@ import io
 import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO, TypeVar
@@ -88,15 +88,18 @@ def read_headerless(file: Path) -> _grids.Cells:
 
 def _parse(stream: BinaryIO, separator: str, skip_lines: int, cut: bool) -> list[pl.Series]:
     """The columns below the header, as text."""
-    table = pl.read_csv(
-        stream.getvalue() if isinstance(stream, io.BytesIO) else stream.name,
-        has_header=False,
-        separator=separator,
-        skip_lines=skip_lines,
-        infer_schema=False,
-        truncate_ragged_lines=cut,
-        glob=False,
-    )
+    # polars takes only names in UTF-8, so it gets the file, opened anew at its start.
+    in_memory = isinstance(stream, io.BytesIO)
+    stream.seek(0)
+    with nullcontext(stream) if in_memory else Path(stream.name).open("rb") as source:
+        table = pl.read_csv(
+            source,
+            has_header=False,
+            separator=separator,
+            skip_lines=skip_lines,
+            infer_schema=False,
+            truncate_ragged_lines=cut,
+        )
     return table.slice(1).get_columns()
 
 

@@ -9,6 +9,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
@@ -57,7 +58,8 @@ def read_source(
         signature = stream.read(4)
     if signature == b"PAR1" or file.suffix.lower() == ".parquet":
         try:
-            table = pl.read_parquet(file, glob=False)
+            with file.open("rb") as stream:
+                table = pl.read_parquet(stream)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise InputError(f"{file.name} is not readable Parquet. Save it again.") from error
         return _typed_source(table, file.name, range(1, table.height + 1), text)
@@ -189,16 +191,25 @@ def _json_values(file: Path, text: str) -> Iterator[tuple[int, Any]]:
 def _json_column(name: str, values: list[Any]) -> pl.Series:
     """A column of the values' common type, or of their text when they have none."""
     values = [None if value != value else value for value in values]  # Python writes gaps as NaN
-    kinds = {type(value) for value in values if value is not None}
-    if kinds == {list}:
-        kinds = {type(member) for value in values if value for member in value}
-        dtype: Any = pl.List(pl.Float64) if kinds == {int, float} else None
-    else:
-        dtype = pl.Float64 if kinds == {int, float} else None
-    if len(kinds) <= 1 or dtype is not None:
-        try:
-            return pl.Series(name, values, dtype=dtype)
-        except (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
-            pass
+    with suppress(TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
+        return pl.Series(name, values, dtype=_json_type(values))
     text = [v if isinstance(v, str | None) else json.dumps(v, ensure_ascii=False) for v in values]
     return pl.Series(name, text, dtype=pl.String)
+
+
+def _json_type(values: list[Any]) -> pl.DataType:
+    """The type that holds every value. Left to itself, polars drops keys that come late."""
+    values = [value for value in values if value is not None]
+    kinds = set(map(type, values))
+    if kinds == {list}:
+        return pl.List(_json_type(list(chain.from_iterable(values))))
+    if kinds == {dict}:
+        fields: dict[str, list[Any]] = {}
+        for key, value in chain.from_iterable(map(dict.items, values)):
+            fields.setdefault(key, []).append(value)
+        return pl.Struct({key: _json_type(each) for key, each in fields.items()})
+    if kinds == {int, float}:
+        return pl.Float64()
+    if len(kinds) > 1:
+        raise TypeError("The values have no common type.")
+    return pl.Series([min(values), max(values)] if values else []).dtype

@@ -81,7 +81,7 @@ def _sheets(file: Path, wanted: str | None) -> dict[str, pl.DataFrame]:
     sheets = {}
     try:
         percentages = dict(_survey(file, wanted))
-        book = fastexcel.read_excel(file)
+        book = fastexcel.read_excel(file.read_bytes())
         for name in book.sheet_names:
             if wanted in (None, name) and percentages.get(name, True) is not None:
                 sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")

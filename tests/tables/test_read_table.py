@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import os
+import sys
 
 import polars as pl
 import pytest
@@ -77,6 +79,18 @@ def test_a_workbook_with_a_title_and_a_sheet_of_notes(tmp_path):
     source = read_source(tmp_path / "t.xlsx")
     assert_frame_equal(source.table, EXPECTED)
     assert source.where(1) == "t.xlsx, row 6"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+@pytest.mark.parametrize(
+    ("suffix", "write"),
+    [("csv", "write_csv"), ("parquet", "write_parquet"), ("xlsx", "write_excel")],
+)
+def test_a_name_that_is_not_utf8_as_an_old_zip_unpacks_it(tmp_path, suffix, write):
+    saved = tmp_path / f"table.{suffix}"
+    getattr(EXPECTED, write)(saved)
+    file = saved.rename(tmp_path / os.fsdecode(f"café [1].{suffix}".encode("cp1252")))
+    assert_frame_equal(read_table(file), EXPECTED)
 
 
 def test_two_sheets_of_data_are_ambiguous(tmp_path):
@@ -181,6 +195,12 @@ def test_a_file_without_a_header(tmp_path):
     assert list(source.row_numbers) == [2, 3]
 
 
-def test_records_whose_keys_differ_lose_nothing(tmp_path):
-    text = '{"o": {"A": "x"}}\n{"o": {"A": "y", "B": "z"}}\n'
-    assert '"z"' in read_table(saved(tmp_path, text, "t.jsonl")).write_ndjson().replace("\\", "")
+@pytest.mark.parametrize(
+    "nest", [lambda r: r, lambda r: [r], lambda r: [[r]], lambda r: {"turns": [r]}]
+)
+def test_records_whose_keys_differ_lose_nothing(tmp_path, nest):
+    text = "\n".join(json.dumps({"o": nest(r)}) for r in ({"A": "x"}, {"A": "y", "B": "z"}))
+    assert read_table(saved(tmp_path, text, "t.jsonl"))["o"].to_list() == [
+        nest({"A": "x", "B": None}),
+        nest({"A": "y", "B": "z"}),
+    ]
