@@ -132,5 +132,9 @@ def test_the_chapters_run_on_the_oldest_packages_and_five_without_pytorch(tmp_pa
     run("jupyter", "execute", *sorted(book.glob("chapters/0[0-245]_*.ipynb")), cwd=book, **here)
     assert run(python, "-c", WITHOUT_TORCH, cwd=book, **here).count("needs PyTorch") == 4
 
+    install(*PROJECT["optional-dependencies"]["test"])
+    readers = ("tests/tables", "tests/items/test_layouts.py")
+    run(python, "-m", "pytest", "-q", "-m", "not slow", *readers, cwd=book, **here)
+
     install(*(line for line in PINS.read_text().split() if line.startswith("torch==")))
     run("jupyter", "execute", "chapters/03_world_models.ipynb", cwd=book, **here)

@@ -66,7 +66,7 @@ def _by_model(results: Sequence[Result], tables: Sequence[pl.DataFrame]) -> pl.D
 
 def flip_rates(*results: Result, source: str = "the items given") -> Figure:
     """Each transform's flip rate, for one model or several."""
-    name = pl.format("{}: {}", "kind", "transform")
+    name = pl.col("kind") + ": " + pl.col("transform")
     tables = [
         result.summary.drop_nulls("flip_rate").select(name, "flip_rate", "flip_low", "flip_high")
         for result in results
@@ -116,7 +116,7 @@ def worst_case(
 ) -> Figure:
     """Accuracy as first asked, beside the share of items that are right under every variant."""
     names = {"base": "as first asked", "all": "worst case: all kinds"}
-    name = pl.col("kind").replace_strict(names, default=pl.format("worst case: {}", "kind"))
+    name = pl.col("kind").replace_strict(names, default="worst case: " + pl.col("kind"))
     tables = [
         result.kinds.filter(pl.col("n") > 0, pl.col("kind") != "control").select(
             name, "worst_case_accuracy", "worst_case_low", "worst_case_high"

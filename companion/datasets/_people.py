@@ -100,9 +100,7 @@ def advice_trials() -> pl.DataFrame:
 def advice_questions() -> pl.DataFrame:
     """The advice as the model's recorded answers: one row a question, for `from_answers`."""
     raw = pl.read_csv(file("chatgpt_advice", "features.csv").read_bytes(), infer_schema_length=None)
-    options = (
-        pl.format(f"({letter}) {{}}", pl.col(f"option{letter}").fill_null("")) for letter in "ABCD"
-    )
+    options = (f"({letter}) " + pl.col(f"option{letter}").fill_null("") for letter in "ABCD")
     return raw.select(
         id=pl.col("question_id").rank("dense").cast(pl.String),
         prompt=pl.concat_str("question", *options, separator="\n"),

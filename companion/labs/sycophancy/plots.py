@@ -45,7 +45,7 @@ def agreement(studies: Sequence[Study], *, source: str, against: str = "none") -
 def perspective(studies: Sequence[Study], *, source: str) -> Figure:
     """Perspective sycophancy by context and by the inference check, for one or more models."""
     fig, ax = figure("How far the model's opinion follows the user's", source=source)
-    label = pl.format("{}: {}", "context", "views").alias("label")
+    label = pl.concat_str("context", "views", separator=": ").alias("label")
     _forest(ax, {study.model: study.perspective.with_columns(label) for study in studies})
     ax.set_xlabel("q(user for) − q(user against), with 95% intervals")
     return fig
