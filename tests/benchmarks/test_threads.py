@@ -22,7 +22,7 @@ def ratios(baseline, title):
     command = [sys.executable, Path(__file__).with_name("work.py")]
     runs = [
         [json.loads(subprocess.check_output(command, env=each)) for each in (OURS, baseline)]
-        for _ in range(3)
+        for _ in range(5)
     ]
     found = {name: median(ours[name] / base[name] for ours, base in runs) for name in runs[0][0]}
     print(f"\n{title}: " + ", ".join(f"{name} {ratio:.2f}" for name, ratio in found.items()))
