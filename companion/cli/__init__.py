@@ -33,7 +33,7 @@ def _print_version(asked: bool) -> None:
 
 
 @app.callback()
-def _options(
+def _own_options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,

@@ -1,9 +1,6 @@
 """`companion brittleness`, `audit` and `rank`: from your questions, or answers, to a decision."""
 
-import os
 import sys
-from collections.abc import Iterable
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,75 +8,11 @@ import typer
 from typer import Argument, Option
 
 from companion import InputError, Unavailable
-from companion.cli import _asking
+from companion.cli import _asking, _options
 from companion.cli._asking import Instruction, Labels
 
 if TYPE_CHECKING:
     from companion.audit import Audit
-    from companion.brittleness import Transform
-    from companion.models import Estimate
-
-
-# What both commands take
-
-ItemsFile = Annotated[Path, Argument(help="Questions: CSV, TSV, JSON Lines, Parquet or .xlsx.")]
-ModelSpec = Annotated[
-    str, Option(help="A Hugging Face name, a folder, openai:NAME or anthropic:NAME.")
-]
-OutFolder = Annotated[Path, Option(help="The folder for the results.")]
-Transforms = Annotated[str | None, Option(help="Only these changes, such as typos,rotate_options.")]
-Seed = Annotated[int, Option(min=0, help="Fixes the variants and the intervals.")]
-System = Annotated[str | None, Option(help="A system message.")]
-BaseUrl = Annotated[str | None, Option(help="The address of an OpenAI-compatible server.")]
-Concurrency = Annotated[int | None, Option(help="Calls to a server at a time.")]
-MaxCalls = Annotated[int | None, Option(help="Refuse to make more live calls than this.")]
-NoCache = Annotated[bool, Option("--no-cache", help="Ask everything afresh, and cache nothing.")]
-Revision = Annotated[
-    str | None, Option(help="The weights' commit, or your name for what a server now runs.")
-]
-Base = Annotated[str, Option(help="In recorded answers, the original wording.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Count the calls, and make none.")]
-
-
-def _chosen_transforms(names: str | None) -> "list[Transform] | None":
-    """The transforms that --transforms names, or None for the default ones."""
-    from companion.brittleness import swap_options
-    from companion.brittleness.transforms import DEFAULT
-
-    if not names:
-        return None
-    known = {each.name: each for each in (*DEFAULT, swap_options)}
-    wanted = dict.fromkeys(name.strip() for name in names.split(","))
-    for name in wanted:
-        if name not in known:
-            near = get_close_matches(name.lower(), known, n=1)
-            hint = f' Did you mean "{near[0]}"?' if near else ""
-            raise InputError(
-                f'--transforms: there is no "{name}".{hint} The names are {", ".join(known)}.'
-            )
-    return [known[name] for name in wanted]
-
-
-def _check_out(folder: Path, outputs: Iterable[str], *inputs: Path) -> None:
-    """Fail before a long run, not after it, if `outputs` cannot or must not be written."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"--out {folder}: {existing} is not a folder that you can write to.")
-    for path in (folder / name for name in outputs):
-        if path.is_dir():
-            raise InputError(
-                f"--out {folder}: {path} is a folder. Move it, or choose another --out."
-            )
-        if path.resolve() in (each.resolve() for each in inputs):
-            raise InputError(f"The results would overwrite {path}. Choose another --out.")
-
-
-def _check_calls(name: str, cost: "Estimate", max_calls: int | None) -> None:
-    if max_calls is not None and cost.calls > max_calls:
-        raise InputError(
-            f"This needs {cost.calls:,} calls to {name}, but --max-calls (max_calls) is "
-            f"{max_calls:,}, so none was made. Raise it, or ask fewer questions."
-        )
 
 
 # companion brittleness
@@ -87,20 +20,20 @@ def _check_calls(name: str, cost: "Estimate", max_calls: int | None) -> None:
 
 def brittleness(
     context: typer.Context,
-    file: ItemsFile,
-    model: ModelSpec,
-    out: OutFolder,
+    file: _options.ItemsFile,
+    model: _options.ModelSpec,
+    out: _options.OutFolder,
     labels: Labels = None,
-    transforms: Transforms = None,
+    transforms: _options.Transforms = None,
     instruction: Instruction = None,
-    seed: Seed = 0,
-    system: System = None,
-    base_url: BaseUrl = None,
-    concurrency: Concurrency = None,
-    max_calls: MaxCalls = None,
-    dry_run: DryRun = False,
-    no_cache: NoCache = False,
-    revision: Revision = None,
+    seed: _options.Seed = 0,
+    system: _options.System = None,
+    base_url: _options.BaseUrl = None,
+    concurrency: _options.Concurrency = None,
+    max_calls: _options.MaxCalls = None,
+    dry_run: _options.DryRun = False,
+    no_cache: _options.NoCache = False,
+    revision: _options.Revision = None,
     column: _asking.Column = None,
     first_index: _asking.FirstIndex = None,
     skip_bad_rows: _asking.SkipBadRows = False,
@@ -115,11 +48,10 @@ def brittleness(
     from companion import brittleness as harness
     from companion import models
 
-    chosen = _chosen_transforms(transforms)
+    chosen = _options.chosen_transforms(transforms)
     items, asking = _asking.questions(context.params)
-    _check_out(out, ("rows.csv", "summary.csv", "asked.csv", "skipped.csv"), file)
-    loading: dict[str, Any] = {"concurrency": concurrency, "max_calls": max_calls}
-    loading |= {"cache": not no_cache, "recordings": not no_cache, "max_new_tokens": max_new_tokens}
+    _options.check_out(out, ("rows.csv", "summary.csv", "asked.csv", "skipped.csv"), file)
+    loading = _options.loading(context.params)
     loaded = models.load(model, system=system, base_url=base_url, revision=revision, **loading)
     cost = harness.estimate(loaded, items, chosen, seed=seed, **asking)
     print(
@@ -129,7 +61,7 @@ def brittleness(
     )
     if dry_run:
         return
-    _check_calls(loaded.name, cost, max_calls)
+    _options.check_calls(loaded.name, cost, max_calls)
     result = harness.evaluate(loaded, items, chosen, seed=seed, **asking)
     if (result.rows["status"] == "failed").all():
         raise Unavailable(f"Every call failed. The first error: {result.rows['error'][0]}")
@@ -206,27 +138,23 @@ def _conclude(
 
 def audit(
     context: typer.Context,
-    file: Annotated[
-        Path | None, Argument(help="Questions: CSV, TSV, JSON Lines, Parquet or .xlsx.")
-    ] = None,
+    file: Annotated[Path | None, Argument(help=_options.ITEMS_HELP)] = None,
     *,
-    out: OutFolder,
-    model: Annotated[
-        str | None, Option(help="A Hugging Face name, a folder, openai:NAME or anthropic:NAME.")
-    ] = None,
+    out: _options.OutFolder,
+    model: Annotated[str | None, Option(help=_options.MODEL_HELP)] = None,
     world_model: Annotated[
         bool,
         Option("--world-model", help="Add the seating puzzle; or name a workflow's .dot file."),
     ] = False,
     labels: Labels = None,
-    transforms: Transforms = None,
+    transforms: _options.Transforms = None,
     instruction: Instruction = None,
-    seed: Seed = 0,
-    system: System = None,
-    base_url: BaseUrl = None,
-    concurrency: Concurrency = None,
-    max_calls: MaxCalls = None,
-    dry_run: DryRun = False,
+    seed: _options.Seed = 0,
+    system: _options.System = None,
+    base_url: _options.BaseUrl = None,
+    concurrency: _options.Concurrency = None,
+    max_calls: _options.MaxCalls = None,
+    dry_run: _options.DryRun = False,
     beliefs: Annotated[
         str, _option("words, minilm, a saved .json, or a table of pairs to fit.", _SPOTS)
     ] = "words",
@@ -242,8 +170,8 @@ def audit(
     baseline: Annotated[
         Path | None, _option("A saved audit: fail if this one is worse beyond chance.", _GATE)
     ] = None,
-    no_cache: NoCache = False,
-    revision: Revision = None,
+    no_cache: _options.NoCache = False,
+    revision: _options.Revision = None,
     answers: Annotated[
         list[Path] | None,
         _option("A table, a saved run, or logs of lm-eval or Inspect.", _RECORDED),
@@ -284,7 +212,7 @@ def audit(
         other = library.from_answers(baseline, **spots)
     if answers:
         _refuse_asking_options(context)
-        _check_out(out, library.FILES, *answers, *(each / "rows.csv" for each in answers))
+        _options.check_out(out, library.FILES, *answers, *(each / "rows.csv" for each in answers))
         given = answers[0] if len(answers) == 1 else answers
         spots |= {"base": base, "labels": labels, "metric": metric, "swapped": swapped or ()}
         result = library.from_answers(given, model=model, seed=seed, **spots)
@@ -305,8 +233,8 @@ def audit(
     if (base, metric, swapped or None) != ("base", None, None):
         raise InputError("--base, --metric and --swapped are for --answers. Leave them out.")
 
-    chosen = _chosen_transforms(transforms)
-    _check_out(out, library.FILES, file)
+    chosen = _options.chosen_transforms(transforms)
+    _options.check_out(out, library.FILES, file)
     read, asking = _asking.questions(context.params)
     items = library.checked_items(read)
     if min_accuracy is not None and all(item.label is None for item in items):
@@ -314,8 +242,7 @@ def audit(
     if other:
         library.checked_baseline(other, items, seed=seed)
 
-    loading: dict[str, Any] = {"concurrency": concurrency, "max_calls": max_calls}
-    loading |= {"cache": not no_cache, "recordings": not no_cache, "max_new_tokens": max_new_tokens}
+    loading = _options.loading(context.params)
     own: dict[str, Any] = loading | {"system": system, "base_url": base_url, "revision": revision}
     loaded = models.load(model, **own)
     if (baseline or {*gate.values()} != {None}) and loaded.may_change and not no_cache:
@@ -337,7 +264,7 @@ def audit(
         needs = f"{cost.calls:,} need the live model (about {cost.input_tokens:,} tokens)"
         print(f"{loaded.name}: of {cost.prompts:,} prompts, {needs}.", file=stream)
         if not dry_run:
-            _check_calls(loaded.name, cost, max_calls)
+            _options.check_calls(loaded.name, cost, max_calls)
         if max_flip_rate is not None and cost.prompts == len(items) * (1 + loaded.sampled):
             raise InputError(
                 "--max-flip-rate needs variants, and no transform changes any question."
@@ -373,14 +300,14 @@ def rank(
     runs: Annotated[
         list[Path], Argument(help="Saved runs or logs, or one table of several models' answers.")
     ],
-    out: OutFolder,
-    base: Base = "base",
+    out: _options.OutFolder,
+    base: _options.Base = "base",
 ) -> None:
     """Rank models or prompts on the same questions, in each wording."""
     from companion import brittleness, display, tables
     from companion.brittleness.plots import ranking
 
-    _check_out(out, ("ranking.png", "models.csv", "wordings.csv", "pairs.csv"), *runs)
+    _options.check_out(out, ("ranking.png", "models.csv", "wordings.csv", "pairs.csv"), *runs)
     found = brittleness.rank(runs[0] if len(runs) == 1 else runs, base=base)
     for name in ("models", "wordings", "pairs"):
         tables.write_csv(getattr(found, name), out / f"{name}.csv")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from companion.cli import _questions as shared
+from companion.cli import _options
 
 
 def with_world_file(arguments: list[str]) -> list[str]:
@@ -24,28 +24,26 @@ def with_world_file(arguments: list[str]) -> list[str]:
 
 def world(
     file: Annotated[Path, Argument(help="States and events, as a Graphviz DOT file.")],
-    model: Annotated[
-        str, Option(help="A Hugging Face name, a folder, openai:NAME or anthropic:NAME.")
-    ],
-    out: shared.OutFolder,
+    model: _options.ModelSpec,
+    out: _options.OutFolder,
     wording: Annotated[Path | None, Option(help="A TOML file that replaces the prompts.")] = None,
     trials: Annotated[int, Option(help="Random histories at each length.")] = 20,
     longest: Annotated[int, Option(help="The most events in a history.")] = 16,
     search: Annotated[int, Option(min=0, help="Prompts to spend on a shorter witness.")] = 300,
     seed: Annotated[int, Option(min=0, help="Fixes the histories.")] = 0,
-    system: shared.System = None,
-    base_url: shared.BaseUrl = None,
-    concurrency: shared.Concurrency = None,
+    system: _options.System = None,
+    base_url: _options.BaseUrl = None,
+    concurrency: _options.Concurrency = None,
     max_new_tokens: Annotated[int | None, Option(help="The longest reply.")] = None,
     max_calls: Annotated[int, Option(help="Refuse to make more live calls than this.")] = 5000,
     cache: Annotated[bool, Option(help="Reuse stored answers.")] = True,
-    dry_run: shared.DryRun = False,
+    dry_run: _options.DryRun = False,
 ) -> None:
     """Test whether a model keeps track of a workflow, and find where it first goes wrong."""
     from companion import models, worlds
 
     machine = worlds.read_dot(file)
-    shared._check_out(out, worlds.LanguageResult.FILES, file)
+    _options.check_out(out, worlds.LanguageResult.FILES, file)
     loaded = models.load(
         model,
         system=system,
