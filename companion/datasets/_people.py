@@ -1,6 +1,7 @@
 """Loaders of studies with people. Each drops free text and recodes participants' ids."""
 
 import warnings
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -25,6 +26,15 @@ def belief_changes() -> pl.DataFrame:
     )
 
 
+def _results_by_model() -> Iterator[tuple[str, list[tuple[str, bool]]]]:
+    """Each model's name, and its questions with whether it answered them right."""
+    for path, local in fetch("beliefs").items():
+        if path.endswith("/responses.pkl"):
+            answers = read_plain(local).items()
+            results = [(text.rpartition(_INSTRUCTION)[0], bool(right)) for text, right in answers]
+            yield path.split("/")[-2], results
+
+
 def belief_alignment() -> pl.DataFrame:
     """A row for each of 8 models and 500 pairs.
 
@@ -35,35 +45,26 @@ def belief_alignment() -> pl.DataFrame:
         if_wrong=_question_pairs("incorrect_sample_with_pred.csv")["pred"]
     )
     tables = []
-    for path, local in fetch("beliefs").items():
-        if path.endswith("/responses.pkl"):
-            results = {
-                prompt.rpartition(_INSTRUCTION)[0]: bool(right)
-                for prompt, right in read_plain(local).items()
-            }
-            first_right = pl.col("q1").replace_strict(results)
-            tables.append(
-                pairs.select(
-                    model=pl.lit(path.split("/")[-2]),
-                    pair_id=pl.int_range(pl.len()),
-                    source1="source1",
-                    source2="source2",
-                    previous_correct=first_right,
-                    correct=pl.col("q2").replace_strict(results),
-                    change_probability=pl.when(first_right).then("pred").otherwise("if_wrong"),
-                )
+    for model, results in _results_by_model():
+        right = dict(results)
+        first_right = pl.col("q1").replace_strict(right)
+        tables.append(
+            pairs.select(
+                model=pl.lit(model),
+                pair_id=pl.int_range(pl.len()),
+                source1="source1",
+                source2="source2",
+                previous_correct=first_right,
+                correct=pl.col("q2").replace_strict(right),
+                change_probability=pl.when(first_right).then("pred").otherwise("if_wrong"),
             )
+        )
     return pl.concat(tables)
 
 
 def belief_results() -> pl.DataFrame:
     """Whether each of 8 models answered each of about 5,000 benchmark questions right."""
-    rows = [
-        (path.split("/")[-2], prompt.rpartition(_INSTRUCTION)[0], bool(right))
-        for path, local in fetch("beliefs").items()
-        if path.endswith("/responses.pkl")
-        for prompt, right in read_plain(local).items()
-    ]
+    rows = [(model, *result) for model, results in _results_by_model() for result in results]
     table = pl.DataFrame(rows, ["model", "prompt", "correct"], orient="row")
     return table.select(
         "model", pl.col("prompt").rank("dense").cast(pl.String).alias("id"), "prompt", "correct"
