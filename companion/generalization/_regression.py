@@ -113,7 +113,6 @@ def _moments(inputs: np.ndarray, target: np.ndarray, rows: np.ndarray) -> np.nda
     return total
 
 
-@one_blas_thread()
 def _solve(moments: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weights, (inputs, penalties), and intercepts."""
     means = moments[0, 1:] / moments[0, 0]
@@ -159,7 +158,6 @@ def tuned_ridge(
 # Any estimator
 
 
-@one_blas_thread()
 def _wide_bayes(
     inputs: np.ndarray, target: np.ndarray, new: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

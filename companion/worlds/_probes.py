@@ -39,7 +39,6 @@ def _labelled_positions(world: World, sequence: Sequence[str]) -> list[Hashable]
     return states_along(world, sequence)[given(world) + 1 : len(sequence) + (END not in sequence)]
 
 
-@one_blas_thread()
 def whitening(train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The centre and the axes that make features uncorrelated and of unit variance.
 
