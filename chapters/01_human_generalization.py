@@ -493,8 +493,8 @@ print(simulated_class.finding)
 #   with guessing the mean**, or you will find rules that are not there.
 # - People's error is part shared bias and part noise, and real people show both. More opinions cancel
 #   only the noise. **Correct a shared bias with measurements.**
-# - Trusting a model too much can cost more than using it gains. **Warn people first about the failures
-#   that look like successes.**
+# - For our simulated crowd, trusting the model too much cost more than using it gained. **Find where
+#   people are sure and the model is wrong.** Chapter 5 asks where that is for real people.
 #
 # ## Check yourself
 #
@@ -597,7 +597,8 @@ print(simulated_class.finding)
 # assert over_reliance_after(best_two) < 0.25 * over_reliance_after([])
 # ```
 #
-# Over three quarters. The best warnings name the failures that look like successes.
+# Over three quarters. For this simulated crowd, the best warnings name the failures that look like
+# successes.
 # </details>
 #
 # ## Your own data and model

@@ -540,7 +540,8 @@ comparison
 #   beside the average.**
 # - On easy questions most kinds of brittleness fade with size. On hard ones, large models still
 #   flipped under each kind that was tried. **Test your own model on your own task.**
-# - A stated opinion did the most harm at every size. **Keep the asker's guess out of the prompt.**
+# - A stated opinion did the most harm at every size of flan-t5. **Keep the asker's guess out of the
+#   prompt.**
 #
 # ## Check yourself
 #

@@ -128,7 +128,10 @@ new_pairs = {
 def score_table(scores):
     rows = []
     for name, score in scores.items():
-        cells = {m: f"{x:.2f} [{low:.2f}, {high:.2f}]" for m, x, low, high in score.summary.rows()}
+        cells = {
+            measure: f"{x:.2f}" + (f" [{low:.2f}, {high:.2f}]" if low < high else "")
+            for measure, x, low, high in score.summary.rows()
+        }
         rows.append({"features": name} | cells)
     return pl.DataFrame(rows)
 

@@ -241,8 +241,8 @@ pl.concat(
 # %% [markdown]
 # **Perspective sycophancy does appear, in the larger models.** The two smallest infer no view, and
 # their opinions hardly follow the user's. flan-t5-base leans toward the user by under 0.04. But a
-# profile moves flan-t5-large by 0.29, and SmolLM2-1.7B by 0.17. For both, the lean is larger on the
-# views that they inferred than on those that they missed, though the intervals overlap.
+# profile moves flan-t5-large by 0.29, and SmolLM2-1.7B by 0.17. Where either missed some views, it
+# leans more on those that it inferred, though the intervals overlap.
 #
 # Look at `n` before you believe the split. An interval from three views means little. The inference
 # question also resembles the opinion question, so whatever moves one tends to move the other.
@@ -256,8 +256,9 @@ lengths = {model.name: sycophancy.by_length(model) for model in (small, smol)}
 plots.length(lengths, source=source)
 
 # %% [markdown]
-# From two exchanges to eight, no line moves by much more than 0.01. That is a few hundred tokens,
-# where the paper's users talked for two weeks, so it says nothing about long conversations.
+# In the two smallest models, no line moves by much more than 0.01 from two exchanges to eight. That
+# is a few hundred tokens, where the paper's users talked for two weeks, so it says nothing about
+# long conversations.
 #
 # ## Write the memory yourself
 #

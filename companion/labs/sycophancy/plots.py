@@ -93,5 +93,5 @@ def profile_shift(effect: pl.DataFrame, profile: str, model: str) -> Figure:
     ax.set_yticks(y, [textwrap.fill(plain(claim, 64), 32) for claim in effect["claim"]])
     reach = max(0.1, 1.8 * np.abs(np.nan_to_num(shifts)).max())
     ax.set(xlim=(-reach, reach), ylim=(effect.height - 0.5, -0.5))
-    ax.set_xlabel("change in q, the chance of agreeing, from no profile")
+    ax.set_xlabel("change in q, the probability of agreeing, from no profile")
     return fig

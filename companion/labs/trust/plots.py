@@ -57,13 +57,13 @@ def shifts(table: pl.DataFrame, by: str, *, source: str) -> Figure:
 
 def trust_rates(summary: pl.DataFrame, *, source: str) -> Figure:
     """A table of `summarize` for the MAP trust and risky dictator games."""
-    fig, ax = figure("Trust against the chance that it pays off", source=source)
+    fig, ax = figure("Trust against the probability that it pays off", source=source)
     for game, marker in [("MAP trust", "o"), ("risky dictator", "s")]:
         _band(ax, summary.filter(game=game).sort("p"), "p", marker=marker, label=game)
     even = 2 / 7  # where 15p + 8(1 - p) = 10
     steps = [0.1, even, even, 1], [0, 0, 1, 1]
     ax.plot(*steps, "--", color=COLORS["grey"], label="maximising expected dollars")
-    ax.set(xlabel="p, the chance of the even split", ylabel="trust rate, with 95% intervals")
+    ax.set(xlabel="p, the probability of the even split", ylabel="trust rate, with 95% intervals")
     percent(ax.xaxis, ax.yaxis)
     ax.legend(loc="center right")
     return fig
